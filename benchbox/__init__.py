@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from benchbox.files import atomic as atomic
     from benchbox.hooks import hookimpl as hookimpl
     from benchbox.hub import Pretrained as Pretrained
+    from benchbox.linear import QuickLinear as QuickLinear
     from benchbox.metrics import Results as Results
     from benchbox.metrics import load as load
     from benchbox.options import Options as Options
@@ -41,6 +42,7 @@ _MODULES = {
     "files": ["atomic"],
     "hooks": ["hookimpl"],
     "hub": ["Pretrained"],
+    "linear": ["QuickLinear"],
     "metrics": ["Results", "load"],
     "options": ["Options"],
     "report.previews": ["Panel"],

@@ -2,9 +2,11 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from rich.console import Console
@@ -16,6 +18,7 @@ from benchbox_text import TextTarget
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.datasets.corpora import AgNews
 from benchbox_text.defenses.rse import RandomSubstitution
+from benchbox_text.models import hf_classifier
 from benchbox_text.models.word_cnn import WordCnn
 from benchbox_text.task import TextBudget
 from benchbox_textattack import adapter, offline
@@ -26,7 +29,7 @@ DISTILBERT_WORDS = 60
 
 
 def pwws(model: str, dataset: str, examples: int, must: float) -> Iterator[Line]:
-    """TextAttack queries benchbox's own batched forward pass, so the ratio owes nothing to a slower model."""
+    """TextAttack's queries go through benchbox's batching, which is quicker than its own fixed padding."""
     pretrained = model == "hf-classifier"
     options = {"checkpoint": SST2} if pretrained else {"max_length": 300 if dataset == "imdb" else 50}
     run = Run.prepare({"dataset": dataset, "examples": 1, "models": {model: options}}, {}, None, None, "cpu")
@@ -39,7 +42,10 @@ def pwws(model: str, dataset: str, examples: int, must: float) -> Iterator[Line]
     with offline.no_downloads("pwws"):
         for example in ordered(pool, SEED, balanced=True)[: examples + 1]:
             first, second = (TextTarget(network, None, generator(0), TextBudget()) for _ in range(2))
-            pairs.append((timed(adapter.attack, "pwws", first, example), timed(ours.run, second, example, None)))
+            # For the peer, transformers' own forward pass.
+            with patch.object(hf_classifier, "QuickLinear", nullcontext):
+                peer = timed(adapter.attack, "pwws", first, example)
+            pairs.append((peer, timed(ours.run, second, example, None)))
     # The first example loads WordNet on both sides.
     times = [(theirs[0], mine[0]) for theirs, mine in pairs[1:]]
     equal = sum(theirs[1] == mine[1] for theirs, mine in pairs[1:])

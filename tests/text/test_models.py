@@ -11,9 +11,10 @@ from benchbox_text import Classifier, Text, TextTarget, WordDefense, probabiliti
 from benchbox_text.attacks.pwws import TEXTATTACK_WORD
 from benchbox_text.defenses.rse import RandomSubstitution
 from benchbox_text.defenses.sem import SynonymEncoding
-from benchbox_text.models import trainer
+from benchbox_text.models import lstm, trainer
 from benchbox_text.models.lstm import BiLstm, Lstm
 from benchbox_text.models.word_cnn import WordCnn
+from benchbox_text.models.word_model import WordClassifier
 from benchbox_text.task import TextBudget
 from toys import FILLER, GOOD, reviews
 
@@ -21,8 +22,8 @@ MODELS = [WordCnn, Lstm, BiLstm]
 VOCABULARY = [*FILLER, *GOOD, "the", "movie", "tale"]
 
 
-def untrained(kind):
-    network = kind(max_length=40).build(VOCABULARY, ["a", "b", "c"], [16])
+def untrained(kind, width=16):
+    network = kind(max_length=40).build(VOCABULARY, ["a", "b", "c"], [width])
     network.tables[0].weight.data[1:].normal_()
     return network.eval().requires_grad_(False)
 
@@ -57,6 +58,18 @@ def test_edits_score_as_the_forward_pass(kind, length):
     edits = [(place, word) for place in range(length) for word in rng.sample([*VOCABULARY, "unseen"], 5)]
     rows = [network.encode_words([*words[:place], word, *words[place + 1 :]]) for place, word in edits]
     np.testing.assert_allclose(network.edited_logits(words, edits), Classifier.logits(network, rows), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [Lstm, BiLstm])
+def test_lstm_edits_hold_with_saturated_gates_an_odd_width_and_any_batching(kind, monkeypatch):
+    network, rng = untrained(kind, width=25), np.random.default_rng(0)
+    network.tables[0].weight.data *= 30
+    ids = rng.integers(1, len(VOCABULARY), 30).tolist()
+    edits = np.stack([rng.integers(30, size=50), rng.integers(1, len(VOCABULARY), 50)], axis=1)
+    together = network.score_edits(ids, edits)
+    np.testing.assert_allclose(together, WordClassifier.score_edits(network, ids, edits), atol=1e-5)
+    monkeypatch.setattr(lstm, "STEPS_PER_BATCH", 1)
+    np.testing.assert_array_equal(network.score_edits(ids, edits), together)
 
 
 @pytest.mark.parametrize(

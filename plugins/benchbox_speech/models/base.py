@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 import torch
 from torch import Tensor
 
-from benchbox import Example, Model, Task, digest
+from benchbox import Example, Model, QuickLinear, Task, digest
 from benchbox_speech import audio
 from benchbox_speech.models import surrogate
 from benchbox_speech.task import SPEECH
@@ -74,7 +74,7 @@ class Recogniser(torch.nn.Module, ABC):
         if key not in self._transcripts:
             if len(self._transcripts) >= REMEMBERED:
                 del self._transcripts[next(iter(self._transcripts))]
-            with torch.no_grad():
+            with torch.no_grad(), QuickLinear():
                 self._transcripts[key] = normalise(self.decode(wave))
         return self._transcripts[key]
 

@@ -13,7 +13,7 @@ from benchbox_text.task import TEXT
 
 Ids = Sequence[int]
 
-BATCH_TOKENS = 8192
+BATCH_TOKENS = {"cpu": 2048, "cuda": 32_768}
 
 
 class TextModel(Model):
@@ -57,7 +57,8 @@ class Classifier(torch.nn.Module, ABC):
         keys = [tuple(row) for row in rows]
         distinct = sorted(dict.fromkeys(keys), key=len, reverse=True)
         found: dict[Ids, np.ndarray] = {}
+        tokens = BATCH_TOKENS[next(self.parameters()).device.type]
         while len(found) < len(distinct):
-            batch = distinct[len(found) :][: max(1, BATCH_TOKENS // len(distinct[len(found)]))]
+            batch = distinct[len(found) :][: max(1, tokens // len(distinct[len(found)]))]
             found.update(zip(batch, self.run_batch(batch).float().cpu().numpy(), strict=True))
         return np.array([found[key] for key in keys], np.float32).reshape(len(keys), len(self.classes))

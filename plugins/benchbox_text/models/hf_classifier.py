@@ -6,7 +6,7 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from benchbox import Example, InputError, Pretrained, State, Training
+from benchbox import Example, InputError, Pretrained, QuickLinear, State, Training
 from benchbox_text.models import trainer
 from benchbox_text.models.base import Classifier, Ids, TextModel
 from benchbox_text.words import UNKNOWN
@@ -120,4 +120,5 @@ class TransformerClassifier(Classifier):
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         inside = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
         ids = ids.where(inside, self.network.config.pad_token_id)
-        return self.network(input_ids=ids, attention_mask=inside.long()).logits[:, self.columns]
+        with QuickLinear():
+            return self.network(input_ids=ids, attention_mask=inside.long()).logits[:, self.columns]

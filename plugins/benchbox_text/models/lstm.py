@@ -1,5 +1,8 @@
+import math
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -10,7 +13,10 @@ from benchbox_text.models.word_model import DROPOUT, WordClassifier, WordModel
 
 UNITS = 100
 BETWEEN_LAYERS = 0.3
-EDITS_PER_BATCH = 64
+STEPS_PER_BATCH = 16_384
+"""Edits times words. More would no longer fit the processor's cache."""
+
+Weights = Sequence[Tensor]
 
 
 class Lstm(WordModel):
@@ -42,7 +48,42 @@ def _pool(outputs: Tensor, lengths: Tensor, training: bool) -> Tensor:
     return nn.functional.dropout(outputs.amax(dim=0), DROPOUT, training)
 
 
-class LstmClassifier(WordClassifier):
+def _widened(vectors: Tensor) -> Tensor:
+    """With zeros up to a multiple of four columns, as the kernels read them."""
+    return nn.functional.pad(vectors, (0, -vectors.shape[1] % 4))
+
+
+class _Recurrent(WordClassifier):
+    head: nn.Linear
+
+    @abstractmethod
+    def directions(self) -> list[list[Weights]]:
+        """For each layer and direction, torch's four weights."""
+
+    @cached_property
+    def _arrays(self) -> list[list[Any]]:
+        from benchbox_text.models.lstm_kernels import Direction
+
+        def convert(inputs: Tensor, recurrent: Tensor, *biases: Tensor) -> Direction:
+            parts = _widened(inputs).T, recurrent.T, torch.add(*biases)
+            return Direction(*(each.detach().contiguous().numpy() for each in parts))
+
+        return [[convert(*weights) for weights in layer] for layer in self.directions()]
+
+    @torch.no_grad()
+    def score_edits(self, ids: Ids, edits: np.ndarray) -> np.ndarray:
+        if not self.head.weight.is_cpu:
+            return super().score_edits(ids, edits)
+        from benchbox_text.models.lstm_kernels import pooled
+
+        clean, new = np.split(_widened(self.embed(torch.tensor([*ids, *edits[:, 1].tolist()]))).numpy(), [len(ids)])
+        order, features = edits[:, 0].argsort(kind="stable"), np.empty((len(edits), self.head.in_features), np.float32)
+        for rows in np.array_split(order, min(len(order), math.ceil(len(order) * len(ids) / STEPS_PER_BATCH))):
+            features[rows] = pooled(clean, edits[rows, 0], new[rows], self._arrays)
+        return self.head(torch.from_numpy(features)).numpy()
+
+
+class LstmClassifier(_Recurrent):
     def __init__(self, vocabulary: Sequence[str], classes: Sequence[str], length: int, widths: Sequence[int]) -> None:
         super().__init__(vocabulary, classes, length, widths)
         self.body = nn.LSTM(sum(widths), UNITS, num_layers=2, dropout=BETWEEN_LAYERS)
@@ -51,28 +92,11 @@ class LstmClassifier(WordClassifier):
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         return self.head(_pool(self.body(self.embed(ids).transpose(0, 1))[0], lengths, self.training))
 
-    @torch.no_grad()
-    def score_edits(self, ids: Ids, edits: np.ndarray) -> np.ndarray:
-        """Edits go in order of place, and each batch starts from the state that the unedited words lead to."""
-        device = self.head.weight.device
-        clean, order = torch.tensor(ids, device=device), edits[:, 0].argsort(kind="stable")
-        hidden = cell = torch.zeros(2, 1, UNITS, device=device)
-        seen, reached = torch.full((1, UNITS), -torch.inf, device=device), 0
-        logits = np.empty((len(edits), len(self.classes)), np.float32)
-        for rows in np.array_split(order, -(-len(order) // EDITS_PER_BATCH)):
-            places, new = torch.from_numpy(edits[rows]).to(device).T
-            if (start := int(places[0])) > reached:
-                outputs, (hidden, cell) = self.body(self.embed(clean[reached:start, None]), (hidden, cell))
-                seen, reached = torch.maximum(seen, outputs.amax(dim=0)), start
-            suffixes = clean[start:, None].repeat(1, len(rows))
-            suffixes[places - start, torch.arange(len(rows))] = new
-            state = hidden.repeat(1, len(rows), 1), cell.repeat(1, len(rows), 1)
-            outputs = self.body(self.embed(suffixes), state)[0]
-            logits[rows] = self.head(torch.maximum(seen, outputs.amax(dim=0))).cpu().numpy()
-        return logits
+    def directions(self) -> list[list[Weights]]:
+        return [[weights] for weights in self.body.all_weights]
 
 
-class BiLstmClassifier(WordClassifier):
+class BiLstmClassifier(_Recurrent):
     def __init__(self, vocabulary: Sequence[str], classes: Sequence[str], length: int, widths: Sequence[int]) -> None:
         super().__init__(vocabulary, classes, length, widths)
         sizes = (sum(widths), 2 * UNITS)
@@ -97,3 +121,6 @@ class BiLstmClassifier(WordClassifier):
             values = nn.functional.dropout(values, BETWEEN_LAYERS, self.training and depth > 0)
             values = torch.cat([onward(values)[0], reverse(back(reverse(values))[0])], dim=-1)
         return self.head(_pool(values, lengths, self.training))
+
+    def directions(self) -> list[list[Weights]]:
+        return [[list(each.parameters()) for each in pair] for pair in zip(self.forwards, self.backwards, strict=True)]

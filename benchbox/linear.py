@@ -1,0 +1,28 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+# Below this, setting oneDNN up takes longer than the product.
+FEWEST_ROWS = 8
+
+
+class QuickLinear(TorchFunctionMode):
+    """A context in which large linear layers on the CPU run on oneDNN, unless gradients are on.
+
+    torch's default for float32 is MKL, which runs at half speed on AMD's processors. torch ships both.
+    """
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        if func is torch.nn.functional.linear and len(args) == 3 and _suits(args[0], args[1]):
+            return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
+        return func(*args, **kwargs or {})
+
+
+def _suits(inputs: Tensor, weight: Tensor) -> bool:
+    plain = inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32 and not torch.is_grad_enabled()
+    return plain and torch.backends.mkldnn.is_available() and inputs.shape[:-1].numel() >= FEWEST_ROWS
