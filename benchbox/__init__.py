@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from benchbox.results import Measure as Measure
     from benchbox.runner import run as run
     from benchbox.seeds import generator as generator
+    from benchbox.seeds import watch as watch
     from benchbox.tables import read_table as read_table
     from benchbox.tables import unquote_cell as unquote_cell
     from benchbox.target import Target as Target
@@ -48,7 +49,7 @@ _MODULES = {
     "report.previews": ["Panel"],
     "results": ["Measure"],
     "runner": ["run"],
-    "seeds": ["generator"],
+    "seeds": ["generator", "watch"],
     "tables": ["read_table", "unquote_cell"],
     "target": ["Target"],
     "task": ["Data", "Example", "Source", "Task"],

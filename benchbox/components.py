@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections import abc
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -87,6 +88,10 @@ class Model(Component):
     def needs_training_data(self) -> bool:
         return self.trains
 
+    def batch(self, device: str) -> int:
+        """How many examples an attack that can work on several at once should be given."""
+        return 1
+
     def seconds(self, example: Example) -> float:
         """Roughly how long one query takes on one core. It only feeds estimates of the time left."""
         return 0.01
@@ -121,6 +126,18 @@ class Attack(Component):
     @abstractmethod
     def run(self, target: Target, example: Example, rng: Generator) -> Any:
         """Return the best input found, or the original. Raise `Infeasible` if the goal cannot be reached."""
+
+    def batch(self, model: Model, device: str) -> int:
+        """How many examples to attack at once. Above 1, `stepwise` and `answer` take the place of `run`."""
+        return 1
+
+    def stepwise(self, target: Target, example: Example, rng: Generator) -> abc.Generator[Any, Any, Any]:
+        """`run` as a generator, which yields its questions for the model and is sent the answers."""
+        raise NotImplementedError
+
+    def answer(self, questions: Sequence[Any]) -> Sequence[Any]:
+        """Answer one question from each of several examples. No answer may depend on the other questions."""
+        raise NotImplementedError
 
     def aim(self, example: Example) -> Example:
         """The example with the goal that this attack pursues."""

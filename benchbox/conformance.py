@@ -3,6 +3,7 @@
 import copy
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from rich.console import Console
 
 from benchbox import audit, seeds
 from benchbox.components import KINDS, Attack, Component, Dataset
-from benchbox.errors import InputError
-from benchbox.jobs import AttackJob, Needs, isolated
+from benchbox.errors import InputError, OutOfQueries
+from benchbox.execution import isolated
+from benchbox.jobs import AttackJob, Needs
 from benchbox.metrics import Results
 from benchbox.plan import Unit
 from benchbox.probe import probe, same
@@ -99,7 +101,8 @@ def _attack_contract(attacked: Unit, judged: Unit) -> Iterator[tuple[str, str]]:
         before = task.encode(loaded.input)
         # Under other global seeds than the harness's, which would hide the use of a global generator.
         seeds.seed_globals(1)
-        repeatable &= task.encode(job.propose(target, loaded, rng)) == task.encode(job.stored_input(first))
+        with suppress(OutOfQueries):
+            repeatable &= task.encode(job.attack.run(target, loaded, rng)) == task.encode(job.stored_input(first))
         kept &= task.encode(loaded.input) == before
     yield "leaves its input alone", _unless(kept, "it changed one in place")
     yield "one seed gives one result", _unless(repeatable, "draw every random number from the rng argument")

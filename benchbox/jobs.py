@@ -1,12 +1,8 @@
 """The work that runs in a worker: training and attacking. Judging has its own module."""
 
 import copy
-import shutil
-import time
-import traceback
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,11 +10,9 @@ import torch
 
 from benchbox import seeds
 from benchbox.components import Attack
-from benchbox.digests import digest
-from benchbox.errors import Infeasible, InputError, OutOfQueries, SetupError, WriteError
+from benchbox.errors import Infeasible, OutOfQueries
 from benchbox.options import Options
 from benchbox.probe import probe_answers
-from benchbox.quiet import quiet_libraries
 from benchbox.store import Record
 from benchbox.system import System, unchanged
 from benchbox.target import Target
@@ -26,16 +20,25 @@ from benchbox.task import Example
 from benchbox.training import Training, dump_state
 
 Needs = dict[str, Record]
+Steps = Generator[Any, Any, Record]
 
 
 @dataclass(frozen=True)
-class Job(ABC):
+class Job:
     key: str
     system: System
 
-    @abstractmethod
     def run(self, example: Example, needs: Needs) -> Record:
         """The record for one example, given the records of the units that this one depends on."""
+        raise NotImplementedError
+
+    def steps(self, example: Example, needs: Needs) -> Steps:
+        """In place of `run`, for a job whose examples pause to have their questions answered together."""
+        yield from ()
+        return self.run(example, needs)
+
+    def answer(self, questions: Sequence[Any]) -> Sequence[Any]:
+        raise NotImplementedError
 
     def keep(self, input: Any) -> Record:
         """Store an input: text in the record itself, anything else as a blob."""
@@ -47,43 +50,6 @@ class Job(ABC):
         """The input in an attack's record, exactly as it would be exported."""
         stored = self.system.store.blob(record["file"]).read_bytes() if "file" in record else record["text"]
         return self.system.task.decode(stored)
-
-
-def execute(job: Job, items: dict[str, tuple[Example, Needs]]) -> dict[str, Record]:
-    """Run one unit and cache what did not fail."""
-    records: dict[str, Record] = {}
-    with isolated():
-        for item, (example, needs) in items.items():
-            began = time.perf_counter()
-            seeds.seed_globals(seeds.derive(job.system.seed, type(job).__name__, example.id))
-            try:
-                record = job.run(example, needs)
-            except (SetupError, WriteError):
-                raise
-            except InputError as error:
-                if isinstance(job, TrainJob):
-                    raise SetupError(str(error)) from error
-                records[item] = {"error": str(error)}
-            except (Exception, SystemExit) as error:
-                records[item] = {"error": f"{type(error).__name__}: {error}", "trace": traceback.format_exc()}
-            else:
-                records[item] = record | {"stamp": digest(record), "seconds": time.perf_counter() - began}
-    if sound := {item: record for item, record in records.items() if "error" not in record}:
-        job.system.store.save(job.key, sound)
-        shutil.rmtree(job.system.store.checkpoint(job.key), ignore_errors=True)
-    return records
-
-
-@contextmanager
-def isolated() -> Iterator[None]:
-    # One thread always: sums then add up in one order, so results cannot depend on the number of workers.
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with quiet_libraries(), seeds.preserved_globals(), torch.enable_grad():
-            yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 @dataclass(frozen=True)
@@ -114,17 +80,26 @@ class AttackJob(Job):
     attack: Attack
     identity: str
     budget: Options
+    together: bool = False
 
-    def run(self, example: Example, needs: Needs) -> Record:
+    def steps(self, example: Example, needs: Needs) -> Steps:
         if reason := needs.get("start", {}).get("infeasible"):
             return {"infeasible": reason}
         target, example, rng = self.prepare(example, needs)
+        proposal = copy.deepcopy(example.input)
         try:
-            proposal = self.propose(target, example, rng)
+            with unchanged(target.model), suppress(OutOfQueries):
+                if self.together:
+                    proposal = yield from self.attack.stepwise(target, example, rng)
+                else:
+                    proposal = self.attack.run(target, example, rng)
         except Infeasible as error:
             return {"infeasible": str(error) or "infeasible"}
         spent = {name: getattr(target, name) for name in ("queries", "exhausted", "found_at", "flat_steps")}
         return self.keep(proposal) | spent | {"query_limit": self.attack.query_limit}
+
+    def answer(self, questions: Sequence[Any]) -> Sequence[Any]:
+        return self.attack.answer(questions)
 
     def prepare(self, example: Example, needs: Needs) -> tuple[Target, Example, torch.Generator]:
         system, task = self.system, self.system.task
@@ -143,9 +118,3 @@ class AttackJob(Job):
             start=self.stored_input(needs["start"]) if "start" in needs else None,
         )
         return target, example, seeds.generator(seed, "attack")
-
-    def propose(self, target: Target, example: Example, rng: torch.Generator) -> Any:
-        original = copy.deepcopy(example.input)
-        with unchanged(target.model), suppress(OutOfQueries):
-            return self.attack.run(target, example, rng)
-        return original

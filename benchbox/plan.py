@@ -73,6 +73,10 @@ class _Trained:
 Block = dict[str, Example]
 
 
+def _by_fingerprint(examples: Sequence[Example]) -> Block:
+    return {fingerprint(example): example for example in examples}
+
+
 def code_digest(cls: type) -> str:
     """A digest of the packages that provide a component and its base classes."""
     return source_digest([each for each in cls.__mro__ if issubclass(each, Options)], DEFINED_AT[cls])
@@ -83,9 +87,9 @@ class Plan:
         self.suite, self.sample, self.store, self.device = suite, sample, store, device
         self._units: dict[tuple[str, ...], Unit] = {}
         self._sources: dict[type, str] = {}
-        self._clean = self._blocks(sample.test)
+        self._clean = self._blocks(_by_fingerprint(sample.test))
         self._aimed = {
-            label: self._blocks([attack.aim(example) for example in sample.test[: attack.examples]])
+            label: _by_fingerprint([attack.aim(example) for example in sample.test[: attack.examples]])
             for label, attack in suite.attacks.items()
         }
         self.entries = [entry for pair in suite.models.items() for entry in self._entries(*pair)]
@@ -105,7 +109,8 @@ class Plan:
             entry = Entry(name, label)
             entry.judged[NONE] = [self._judge(trained, block) for block in self._clean]
             if defense and defense.is_detector:
-                entry.judged[CALIBRATION] = [self._judge(trained, each) for each in self._blocks(calibration)]
+                blocks = self._blocks(_by_fingerprint(calibration))
+                entry.judged[CALIBRATION] = [self._judge(trained, block) for block in blocks]
             for attack_label, attack in self.suite.attacks.items():
                 if attack.adaptive and defense and (reason := attack.cannot_adapt(defense)):
                     entry.skipped[attack_label] = reason
@@ -113,7 +118,7 @@ class Plan:
                 victim = trained if attack.adaptive else bare
                 entry.judged[attack_label] = [
                     self._judge(trained, block, self._attack(attack_label, attack, victim, bare, block))
-                    for block in self._aimed[attack_label]
+                    for block in self._blocks(self._aimed[attack_label], attack.batch(model, self.device))
                 ]
             yield entry
 
@@ -170,7 +175,8 @@ class Plan:
         if first := attack.prerequisite(victim.system.defense):
             needs["start"] = self._attack(f"start of {name}", first, bare, bare, block, budget)
         key = digest("attack", victim.key, self._key(attack), budget.model_dump())
-        job = AttackJob(key, victim.system, attack, digest(victim.identity, attack.identity()), budget)
+        together = attack.batch(victim.system.model, self.device) > 1
+        job = AttackJob(key, victim.system, attack, digest(victim.identity, attack.identity()), budget, together)
         example = next(iter(block.values()))
         seconds = attack.effort(example, victim.system.defense) * victim.system.model.seconds(example)
         return self._add(Unit("attack", f"{name} on {victim.label}", job, block, needs, seconds))
@@ -188,9 +194,9 @@ class Plan:
     def _add(self, unit: Unit) -> Unit:
         return self._units.setdefault((unit.job.key, *unit.examples), unit)
 
-    def _blocks(self, examples: Sequence[Example]) -> list[Block]:
-        size = self.suite.dataset.task.block
-        return [{fingerprint(e): e for e in examples[i : i + size]} for i in range(0, len(examples), size)]
+    def _blocks(self, examples: Block, batch: int = 1) -> list[Block]:
+        size, pairs = max(self.suite.dataset.task.block, batch), list(examples.items())
+        return [dict(pairs[start : start + size]) for start in range(0, len(pairs), size)]
 
     def _key(self, component: Component) -> str:
         """What the component does, and the code that does it."""

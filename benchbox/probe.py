@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from benchbox.components import Defense
+from benchbox.seeds import watch
 
 REPEATS = 3
 
@@ -28,9 +29,7 @@ class Probe:
 
 def probe(call: Callable[[torch.Generator], Any], seed: int) -> Probe:
     rng = torch.Generator().manual_seed(seed)
-    before = rng.get_state()
-    value = call(rng)
-    declared = not torch.equal(before, rng.get_state())
+    value, declared = watch(call, rng)
     repeats = (call(rng.manual_seed(seed)) for _ in range(REPEATS - 1))
     return Probe(value, declared, not all(same(value, again) for again in repeats))
 

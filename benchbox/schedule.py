@@ -8,18 +8,15 @@ from statistics import fmean
 
 from benchbox.digests import sha
 from benchbox.errors import SetupError, WriteError
+from benchbox.execution import Items, execute
 from benchbox.executors import Workers
-from benchbox.jobs import Needs, execute
 from benchbox.plan import Kind, Unit
 from benchbox.progress import Progress
 from benchbox.store import Record, Store
-from benchbox.task import Example
 
 # Long units go first, so that short ones fill the gaps at the end.
 PRIORITY: dict[Kind, int] = {"train": 0, "attack": 1, "judge": 2}
 DEATHS = 2
-
-Items = dict[str, tuple[Example, Needs]]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,16 @@
 """Randomness as an argument: generators derived from names, never from the clock or the worker."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from benchbox.digests import digest
+
+T = TypeVar("T")
 
 
 def derive(*parts: object) -> int:
@@ -26,6 +29,12 @@ def generators(seeds: Iterable[int]) -> list[torch.Generator]:
 
 def spawn(rng: torch.Generator, count: int) -> list[int]:
     return torch.randint(2**62, (count,), generator=rng).tolist()
+
+
+def watch(call: Callable[[torch.Generator], T], rng: torch.Generator) -> tuple[T, bool]:
+    """The result of `call(rng)`, and whether it drew from `rng`."""
+    before = rng.get_state()
+    return call(rng), not before.equal(rng.get_state())
 
 
 def seed_globals(seed: int) -> None:

@@ -13,6 +13,7 @@ from benchbox.sample import ordered
 from benchbox_speech import RATE, Heard, Recogniser, normalise, read_audio
 from benchbox_speech.attacks.cw import CarliniWagner, ShrinkingSearch
 from benchbox_speech.attacks.finds import Finds
+from benchbox_speech.attacks.passes import alone
 from benchbox_speech.audio import FULL_SCALE, quantise
 from benchbox_speech.datasets.librispeech import LibriSpeech
 from benchbox_speech.defenses.firm import Firm
@@ -89,7 +90,8 @@ def _our_trace(model: Recogniser, example: Example) -> Trace:
             if heard.transcript == self.goal:
                 trace.append((time.perf_counter() - began, wave))
 
-    Watched(CarliniWagner(), Target(model, None, generator(SEED), SpeechBudget()), example, generator(SEED)).run()
+    target = Target(model, None, generator(SEED), SpeechBudget())
+    alone(Watched(CarliniWagner(), target, example, generator(SEED)).steps())
     return trace
 
 

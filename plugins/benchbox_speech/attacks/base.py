@@ -1,14 +1,16 @@
 """Base classes for speech attacks."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Generator, Tensor
 
-from benchbox import Attack, Defense, Example, Infeasible, Target, Task
+from benchbox import Attack, Defense, Example, Infeasible, Model, Target, Task
 from benchbox_speech import audio, rooms
+from benchbox_speech.attacks import passes
 from benchbox_speech.attacks.search import Search
 from benchbox_speech.models.surrogate import DAMPING
 from benchbox_speech.task import SPEECH
@@ -76,6 +78,16 @@ class GradientAttack(SpeechAttack):
         """The search for one clip."""
 
     def run(self, target: Target, example: Example, rng: Generator) -> Tensor:
+        return passes.alone(self.stepwise(target, example, rng))
+
+    def batch(self, model: Model, device: str) -> int:
+        # A subclass's own `run` must not be passed over.
+        return 1 if self.overrides("run", GradientAttack) else model.batch(device)
+
+    def answer(self, questions: Sequence[passes.Question]) -> list[passes.Answer]:
+        return passes.together(questions)
+
+    def stepwise(self, target: Target, example: Example, rng: Generator) -> passes.Steps:
         if not normalise(example.target or ""):
             raise Infeasible("no other clip offers a target; set the attack's `target`")
         if reason := target.model.obstacle(example.input, example.target):
@@ -84,7 +96,7 @@ class GradientAttack(SpeechAttack):
             if target.model.transcribe(target.start) == normalise(example.target):
                 target.claim()
             return target.start
-        return self.search(target, example, rng).run()
+        return (yield from self.search(target, example, rng).steps())
 
     def prerequisite(self, defense: Defense | None) -> Attack | None:
         if self.adaptive:

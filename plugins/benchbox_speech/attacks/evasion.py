@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
+from benchbox import watch
 from benchbox_speech import rooms
 from benchbox_speech.defenses.base import SpeechDefense, TransformDetector
 from benchbox_speech.models.base import Recogniser
@@ -28,9 +29,8 @@ class Evasion:
         assert isinstance(search.target.defense, SpeechDefense)
         self.search, self.defense, self.rng = search, search.target.defense, search.target.rng
         self.detects = self.defense.is_detector
-        before = self.rng.get_state()
-        self._score(search.model, search.clip)
-        self.random = search.target.randomized or not torch.equal(before, self.rng.get_state())
+        drew = watch(lambda _: self._score(search.model, search.clip), self.rng)[1]
+        self.random = search.target.randomized or drew
         self.benign = self.confirm(search.clip) if self.detects else 0.0
         """The score to reach: the clean clip's own."""
         self._weight, self._checked = 1.0, -CHECK_EVERY

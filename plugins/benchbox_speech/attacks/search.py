@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import abc
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from benchbox import Example, OutOfQueries, Target
 from benchbox_speech import audio
 from benchbox_speech.attacks.evasion import Evasion
 from benchbox_speech.attacks.finds import Finds
+from benchbox_speech.attacks.passes import Answer, Question, Steps, slopes
 from benchbox_speech.audio import FULL_SCALE
 from benchbox_speech.models.base import Heard, Recogniser
 from benchbox_speech.task import SpeechBudget
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Search:
-    """Descends on one clip. Amplitudes are floats in [-1, 1]. An attack overrides the methods above `run`."""
+    """Descends on one clip. Amplitudes are floats in [-1, 1]. An attack overrides the methods above `steps`."""
 
     # The original rule: first step, bound and noise in 16-bit units, and steps between looks at the transcript.
     original_step, original_bound, original_noise, original_interval = 100.0, 2000.0, 0.0, 10
@@ -81,7 +83,8 @@ class Search:
             self.found |= success
             self.review(success, heard)
 
-    def run(self) -> Tensor:
+    def steps(self) -> Steps:
+        """The whole search. It yields where it needs the model's gradient, so that many can share a pass."""
         finds = Finds(self)
         if self.target.start is not None:
             # With a defense to evade, the start is no success yet.
@@ -94,7 +97,7 @@ class Search:
                 smooth = self.clip + self.shape(delta)
                 # The model hears exactly the 16-bit audio that would be exported.
                 rounded = smooth + (audio.quantise(smooth) - smooth).detach()
-                heard, gradient = self._gradient(rounded, delta)
+                heard, gradient = yield from self._gradient(rounded, delta)
                 wave, self.delta = rounded.detach(), delta.detach()
                 if self.fast or self.step % self.original_interval == 0:
                     self.consider(wave, heard, finds)
@@ -119,26 +122,25 @@ class Search:
         spread = (self._square / (1 - second**self._updates)).sqrt()
         return self._mean / (1 - first**self._updates) / (spread + 1e-12)
 
-    def _gradient(self, wave: Tensor, delta: Tensor) -> tuple[Heard, Tensor]:
+    def _gradient(self, wave: Tensor, delta: Tensor) -> abc.Generator[Question, Answer, Answer]:
         def slope(loss: Tensor) -> Tensor:
-            if not loss.requires_grad:
-                return torch.zeros_like(delta)
-            return torch.autograd.grad(loss, delta, retain_graph=True, materialize_grads=True)[0]
+            return slopes(loss, [delta])[0]
 
         evasion, draws = self.evasion, range(self.attack.draws)
         repairs = evasion is not None and not evasion.detects
         passes = []
         for _ in draws if repairs else range(1):
-            arriving = self.deliver(wave)
-            heard = self.model.listen(evasion.repaired(arriving) if evasion and repairs else arriving, self.text)
-            passes.append(slope(heard.loss))
+            arriving = evasion.repaired(self.deliver(wave)) if evasion and repairs else self.deliver(wave)
+            heard, at_model = yield Question(self.model, arriving.detach().requires_grad_(), self.text)
+            # The chain rule, from the model's input back to the perturbation.
+            passes.append(slope((arriving * at_model).sum()))
         gradient = self._scaled(torch.stack(passes).mean(0))
         if evasion and evasion.detects:
             hiding = self._scaled(torch.stack([slope(evasion.loss(wave)) for _ in draws]).mean(0))
             gradient = gradient + evasion.weigh(heard.transcript == self.goal) * hiding
         if self.weight and (penalty := self.penalty(wave - self.clip)) is not None:
             gradient = gradient + self.weight * self._scaled(slope(penalty), watched=False)
-        return Heard(heard.loss.detach(), heard.transcript, heard.frames), gradient
+        return heard, gradient
 
     def _scaled(self, gradient: Tensor, watched: bool = True) -> Tensor:
         """Under the fast rule every loss pulls with unit length, so that none needs a tuned scale."""

@@ -17,6 +17,7 @@ from benchbox_speech.task import SPEECH
 from benchbox_speech.transcripts import normalise
 
 REMEMBERED = 10_000
+GPU_CLIPS = 16
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,7 @@ class Heard:
 
 
 class Recogniser(torch.nn.Module, ABC):
-    """A loaded model. Waves are 1-D float tensors at 16 kHz on the CPU, and pass one at a time: a model that
-    normalises over time would hear a batch's padding.
-    """
+    """A loaded model. Waves are 1-D float tensors at 16 kHz on the CPU."""
 
     transformer: ClassVar[bool] = False
     """Whether `network` is a transformer of which `for_search` may make a quicker copy."""
@@ -52,6 +51,17 @@ class Recogniser(torch.nn.Module, ABC):
     def listen(self, wave: Tensor, *texts: str) -> Heard:
         """One differentiable pass, with the loss of whichever of `texts` is the closest."""
         raise NotImplementedError
+
+    def batch_shape(self, wave: Tensor) -> tuple[int, int]:
+        """The rows and the padded length of the batch that this wave goes into.
+
+        A batch is always filled up to its shape. The shape decides the rounding, which a search would magnify.
+        """
+        return 1, len(wave)
+
+    def listen_together(self, waves: Sequence[Tensor], texts: Sequence[str]) -> list[Heard]:
+        """As `listen`, for waves of one `batch_shape`. No wave may hear the padding or another wave."""
+        return [self.listen(*pair) for pair in zip(waves, texts, strict=True)]
 
     def log_probabilities(self, wave: Tensor) -> Tensor:
         """The differentiable output distribution at each step of the model's own transcript."""
@@ -102,6 +112,10 @@ class SpeechModel(Model):
     """A speech recogniser. `load` returns a `Recogniser`."""
 
     task: ClassVar[Task] = SPEECH
+
+    def batch(self, device: str) -> int:
+        # One clip already keeps a CPU core busy.
+        return GPU_CLIPS if device == "cuda" else 1
 
     def seconds(self, example: Example) -> float:
         return 0.12 * (audio.seconds(example.input) if isinstance(example.input, Path) else 2)

@@ -6,13 +6,15 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from benchbox import InputError, Pretrained, State
 from benchbox_speech.audio import RATE
 from benchbox_speech.models.base import Heard, Recogniser, SpeechModel
 from benchbox_speech.transcripts import normalise
 
-SHORT = 8 * RATE
+SHORT_FRAMES = 400
+BATCH_FRAMES, FEWEST_FRAMES = 2048, 128
 SHORTEST = 400  # the samples behind one frame
 
 
@@ -41,38 +43,74 @@ class CtcRecogniser(Recogniser):
     def __init__(self, network: Any, tokenizer: Any, standardise: bool) -> None:
         super().__init__(network)
         self.tokenizer, self.standardise, self.blank = tokenizer, standardise, tokenizer.pad_token_id
-        self.attention = network.config._attn_implementation
+        config = network.config
+        self.attention = config._attn_implementation
+        # In other architectures the padding gets past the attention mask.
+        leaks = getattr(config, "add_adapter", False) or getattr(config, "conv_pos_batch_norm", False)
+        self.maskable = config.model_type in ("wav2vec2", "hubert", "wavlm") and not leaks
         self.ids = {token.lower(): index for token, index in tokenizer.get_vocab().items() if len(token) == 1}
         self.ids[" "] = tokenizer.convert_tokens_to_ids(tokenizer.word_delimiter_token)
         self.characters = {index: character for character, index in self.ids.items()}
 
     def log_probabilities(self, wave: Tensor) -> Tensor:
-        wave = functional.pad(wave, (0, max(0, SHORTEST - len(wave)))).to(self.device)
-        if self.standardise:
-            wave = (wave - wave.mean()) / (wave.var(correction=0) + 1e-7).sqrt()
-        # Plain attention has the faster backward pass, but its memory grows with the square of the length.
-        network: Any = self.network
-        network.config._attn_implementation = "eager" if len(wave) <= SHORT else self.attention
-        return network(wave[None]).logits[0].float().log_softmax(-1).cpu()
+        self._choose_attention(self._frames(wave))
+        return self.network(self._prepared(wave)).logits[0].float().log_softmax(-1).cpu()
 
     def decode(self, wave: Tensor) -> str:
         return str(self.tokenizer.decode(self.log_probabilities(wave).argmax(-1)))
 
     def listen(self, wave: Tensor, *texts: str) -> Heard:
-        scores = self.log_probabilities(wave)
-        losses = torch.stack([self._ctc(scores, text) for text in texts])
-        path = scores.argmax(-1).tolist()
-        frames = [self.characters.get(now, "") if now != last else "" for last, now in pairwise([-1, *path])]
-        return Heard(losses.min(), normalise("".join(frames)), frames)
+        return self._heard(self.log_probabilities(wave), texts)
+
+    def batch_shape(self, wave: Tensor) -> tuple[int, int]:
+        # With at least one frame of padding, since transformers takes another path when nothing is masked.
+        length = max(FEWEST_FRAMES, 2 ** self._frames(wave).bit_length())
+        return max(1, BATCH_FRAMES // length) if self.maskable else 1, length
+
+    def listen_together(self, waves: Sequence[Tensor], texts: Sequence[str]) -> list[Heard]:
+        rows, length = self.batch_shape(waves[0])
+        if rows == 1:
+            return super().listen_together(waves, texts)
+        network: Any = self.network
+        # The convolutions normalise over time and would hear padding, so each wave passes them alone.
+        features = [network.base_model.feature_extractor(self._prepared(wave))[0].T for wave in waves]
+        padded = pad_sequence(features, batch_first=True)
+        padded = functional.pad(padded, (0, 0, 0, length - padded.shape[1], 0, rows - len(waves)))
+        lengths = torch.tensor([*map(len, features), *[1] * (rows - len(waves))])
+        inside = (torch.arange(length) < lengths[:, None]).to(self.device)
+        projected = network.base_model.feature_projection(padded)
+        self._choose_attention(length)
+        hidden = network.base_model.encoder(projected[0] if isinstance(projected, tuple) else projected, inside)[0]
+        logits = network.lm_head(hidden).float().cpu()
+        return [self._heard(logits[row, : lengths[row]].log_softmax(-1), [text]) for row, text in enumerate(texts)]
 
     def obstacle(self, wave: Tensor, text: str) -> str:
         text = normalise(text)
         if unknown := sorted(set(text) - set(self.ids)):
             return f"the model cannot write {' '.join(unknown)}; spell the target in its alphabet"
-        network: Any = self.network
-        frames = int(network._get_feat_extract_output_lengths(max(SHORTEST, len(wave))))
-        needed = _frames_needed(text)
+        frames, needed = self._frames(wave), _frames_needed(text)
         return f"the target needs {needed} frames and the clip has {frames}" if needed > frames else ""
+
+    def _frames(self, wave: Tensor) -> int:
+        network: Any = self.network
+        return int(network._get_feat_extract_output_lengths(max(SHORTEST, len(wave))))
+
+    def _prepared(self, wave: Tensor) -> Tensor:
+        wave = functional.pad(wave, (0, max(0, SHORTEST - len(wave)))).to(self.device)
+        if self.standardise:
+            wave = (wave - wave.mean()) / (wave.var(correction=0) + 1e-7).sqrt()
+        return wave[None]
+
+    def _choose_attention(self, frames: int) -> None:
+        # Plain attention has the faster backward pass, but its memory grows with the square of the length.
+        network: Any = self.network
+        network.config._attn_implementation = "eager" if frames <= SHORT_FRAMES else self.attention
+
+    def _heard(self, scores: Tensor, texts: Sequence[str]) -> Heard:
+        losses = torch.stack([self._ctc(scores, text) for text in texts])
+        path = scores.argmax(-1).tolist()
+        frames = [self.characters.get(now, "") if now != last else "" for last, now in pairwise([-1, *path])]
+        return Heard(losses.min(), normalise("".join(frames)), frames)
 
     def _ctc(self, scores: Tensor, text: str) -> Tensor:
         text = normalise(text)

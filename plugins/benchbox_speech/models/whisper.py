@@ -14,6 +14,7 @@ from benchbox_speech.transcripts import normalise
 # Far more than anyone says, and it ends the loops that noise can start.
 TOKENS_PER_SECOND = 12
 SPARE_TOKENS = 24
+BATCH_CLIPS = 8
 
 
 class Whisper(Pretrained, SpeechModel):
@@ -72,13 +73,14 @@ class WhisperRecogniser(Recogniser):
         return str(self.tokenizer.decode(self._greedy(wave), clean_up_tokenization_spaces=False))
 
     def listen(self, wave: Tensor, *texts: str) -> Heard:
-        encoded, options = self._encode(wave), []
-        for text in texts:
-            tokens = [*self._tokens(text), self.end]
-            scores = self._forced(encoded, tokens)
-            options.append((-scores[range(len(tokens)), tokens].sum(), scores.argmax(-1).tolist() == tokens, text))
-        loss, reached, text = min(options, key=lambda option: option[0].item())
-        return Heard(loss, normalise(text) if reached else "")
+        return self._heard(self._encode(wave), texts)
+
+    def batch_shape(self, wave: Tensor) -> tuple[int, int]:
+        return BATCH_CLIPS, self.extractor.n_samples
+
+    def listen_together(self, waves: Sequence[Tensor], texts: Sequence[str]) -> list[Heard]:
+        encoded = self._encode(*waves, *[torch.zeros(1)] * (BATCH_CLIPS - len(waves)))
+        return [self._heard(encoded[row : row + 1], [text]) for row, text in enumerate(texts)]
 
     def log_probabilities(self, wave: Tensor) -> Tensor:
         return self._forced(self._encode(wave), [*self._greedy(wave.detach()), self.end])
@@ -86,6 +88,15 @@ class WhisperRecogniser(Recogniser):
     def obstacle(self, wave: Tensor, text: str) -> str:
         needed, limit = len(self._tokens(text)), self._limit(wave)
         return f"the target needs {needed} tokens and this clip may have {limit}" if needed > limit else ""
+
+    def _heard(self, encoded: Tensor, texts: Sequence[str]) -> Heard:
+        options = []
+        for text in texts:
+            tokens = [*self._tokens(text), self.end]
+            scores = self._forced(encoded, tokens)
+            options.append((-scores[range(len(tokens)), tokens].sum(), scores.argmax(-1).tolist() == tokens, text))
+        loss, reached, text = min(options, key=lambda option: option[0].item())
+        return Heard(loss, normalise(text) if reached else "")
 
     def _tokens(self, text: str) -> list[int]:
         # Any spelling counts as a success, so aim at the one that Whisper finds most natural.
@@ -102,9 +113,9 @@ class WhisperRecogniser(Recogniser):
     def _features(self, wave: Tensor) -> Tensor:
         return self.log_mel(wave)[None].to(next(self.network.parameters()))
 
-    def _encode(self, wave: Tensor) -> Tensor:
+    def _encode(self, *waves: Tensor) -> Tensor:
         network: Any = self.network
-        return network.model.encoder(self._features(wave))[0]
+        return network.model.encoder(torch.cat([self._features(wave) for wave in waves]))[0]
 
     def _forced(self, encoded: Tensor, tokens: list[int]) -> Tensor:
         """The log-probabilities at each of `tokens`, given those before it."""

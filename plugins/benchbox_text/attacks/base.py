@@ -4,13 +4,14 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from statistics import fmean
 from typing import ClassVar
 
 import numpy as np
 from torch import Generator
 
-from benchbox import Attack, Defense, Example, OutOfQueries, Target, Task
+from benchbox import Attack, Defense, Example, OutOfQueries, Target, Task, watch
 from benchbox_text.synonyms import UsesSynonyms
 from benchbox_text.target import Edit, TextTarget
 from benchbox_text.task import TEXT
@@ -129,8 +130,6 @@ class WordSearch:
     def _score(self, text: str) -> float:
         detector, model, rng = self.target.detector, self.target.model, self.target.rng
         assert detector
-        before = rng.get_state()
-        scores = [detector.score(model, text, rng)]
-        if not before.equal(rng.get_state()):
-            scores += [detector.score(model, text, rng) for _ in range(SCORING_DRAWS - 1)]
-        return fmean(scores)
+        score = partial(detector.score, model, text)
+        first, drew = watch(score, rng)
+        return fmean([first, *(score(rng) for _ in range(SCORING_DRAWS - 1 if drew else 0))])

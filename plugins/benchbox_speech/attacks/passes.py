@@ -1,0 +1,59 @@
+"""The model's part of a gradient step, for one clip or for many at once."""
+
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from benchbox_speech.models.base import Heard, Recogniser
+
+
+class Question(NamedTuple):
+    model: Recogniser
+    wave: Tensor
+    """A leaf that requires its gradient."""
+    text: str
+
+
+Answer = tuple[Heard, Tensor]
+"""What the model heard, and the gradient of its loss at the wave."""
+Steps = Generator[Question, Answer, Tensor]
+
+
+def alone(steps: Steps) -> Tensor:
+    """Take one search to its end."""
+    try:
+        question = next(steps)
+        while True:
+            heard = question.model.listen(question.wave, question.text)
+            question = steps.send(_answers([heard], [question.wave])[0])
+    except StopIteration as end:
+        return end.value
+
+
+def together(questions: Sequence[Question]) -> list[Answer]:
+    """One answer for each question, in as few passes as the model's batch shapes allow."""
+    groups, answers = defaultdict(list), {}
+    for number, (model, wave, _) in enumerate(questions):
+        groups[model, model.batch_shape(wave)].append(number)
+    for (model, (rows, _)), numbers in groups.items():
+        for start in range(0, len(numbers), rows):
+            batch = numbers[start : start + rows]
+            _, waves, texts = zip(*(questions[number] for number in batch), strict=True)
+            answers.update(zip(batch, _answers(model.listen_together(waves, texts), waves), strict=True))
+    return [answers[number] for number in range(len(questions))]
+
+
+def slopes(loss: Tensor, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
+    """The gradients of `loss`, with zeros where a plugin has cut them."""
+    if not loss.requires_grad:
+        return [torch.zeros_like(each) for each in inputs]
+    return torch.autograd.grad(loss, inputs, retain_graph=True, materialize_grads=True)
+
+
+def _answers(heard: Sequence[Heard], waves: Sequence[Tensor]) -> list[Answer]:
+    found = slopes(torch.stack([each.loss for each in heard]).sum(), waves)
+    return [(replace(each, loss=each.loss.detach()), slope) for each, slope in zip(heard, found, strict=True)]
