@@ -32,6 +32,9 @@ def pwws(model: str, dataset: str, examples: int, must: float) -> Iterator[Line]
     """TextAttack's queries go through benchbox's batching, which is quicker than its own fixed padding."""
     pretrained = model == "hf-classifier"
     options = {"checkpoint": SST2} if pretrained else {"max_length": 300 if dataset == "imdb" else 50}
+    if dataset == "imdb" and "lstm" in model:
+        # Both sides get the same weights, and the full training would take longer than the row.
+        options["epochs"] = 2
     run = Run.prepare({"dataset": dataset, "examples": 1, "models": {model: options}}, {}, None, None, "cpu")
     with tempfile.TemporaryDirectory() as scratch:
         run.execute(scratch, 1, Console(quiet=True))
@@ -49,8 +52,10 @@ def pwws(model: str, dataset: str, examples: int, must: float) -> Iterator[Line]
     # The first example loads WordNet on both sides.
     times = [(theirs[0], mine[0]) for theirs, mine in pairs[1:]]
     equal = sum(theirs[1] == mine[1] for theirs, mine in pairs[1:])
+    answers = [network.predict([theirs[1], mine[1]]).argmax(axis=1) for theirs, mine in pairs[1:]]
+    alike = sum(theirs == mine for theirs, mine in answers)
     name = f"DistilBERT, reviews of up to {DISTILBERT_WORDS} words" if pretrained else model
-    work = f"PWWS, {name}, {dataset} ({equal} of {examples} texts equal)"
+    work = f"PWWS, {name}, {dataset} ({examples} texts: {alike} outcomes and {equal} texts equal)"
     yield compare(work, f"TextAttack {version('textattack')}", *zip(*times, strict=True), must)
 
 

@@ -1,4 +1,4 @@
-# TD, RF and FIRM against an attacker who knows them, on the embedded synthetic clips.
+# Every detector against an attacker who knows it, on the embedded synthetic clips.
 name: asr-adaptive
 dataset: sample-speech
 examples: 8
@@ -13,3 +13,8 @@ defenses:
   td: {}
   rf: {}
   firm: {}
+  mp3: {}
+  resample: {}
+  quantize: {}
+  multi-asr: {}
+  entropy: {}

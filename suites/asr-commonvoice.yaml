@@ -1,7 +1,7 @@
-# CW and every detector on Common Voice clips of 3 to 4 seconds, sized for a CPU.
+# CW and every detector on clips of 3 to 4 seconds from version 1 of Common Voice, sized for a CPU.
 name: asr-commonvoice
-dataset: {use: common-voice, min_seconds: 3, max_seconds: 4}
-calibration: {min_seconds: 0, max_seconds: 6, examples: 80}
+dataset: {use: common-voice, clips: clips/commonvoice-test.csv}
+calibration: {clips: clips/commonvoice-calibration.csv, examples: 80}
 examples: 16
 seed: 0
 budget: {min_snr_db: 15}

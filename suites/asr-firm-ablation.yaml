@@ -1,7 +1,7 @@
 # The FIRM paper's Table 5: four distributions by five windows, on the same audio as asr-librispeech.
 name: asr-firm-ablation
-dataset: {use: librispeech, split: test-clean, max_seconds: 2.5}
-calibration: {split: dev-clean, max_seconds: 4, examples: 100}
+dataset: {use: librispeech, split: test-clean, clips: clips/librispeech-test.csv}
+calibration: {split: dev-clean, clips: clips/librispeech-calibration.csv, examples: 100}
 examples: 40
 seed: 0
 budget: {min_snr_db: 15}

@@ -1,7 +1,7 @@
 # TD, RF and FIRM against an attacker who knows them, on short LibriSpeech clips.
 name: asr-librispeech-adaptive
-dataset: {use: librispeech, split: test-clean, max_seconds: 2.5}
-calibration: {split: dev-clean, max_seconds: 4, examples: 100}
+dataset: {use: librispeech, split: test-clean, clips: clips/librispeech-test.csv}
+calibration: {split: dev-clean, clips: clips/librispeech-calibration.csv, examples: 100}
 examples: 16
 seed: 0
 budget: {min_snr_db: 15}

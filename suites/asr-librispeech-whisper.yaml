@@ -1,7 +1,7 @@
 # CW and PsyImp against Whisper-tiny, which stands in for the FIRM paper's Lingvo.
 name: asr-librispeech-whisper
-dataset: {use: librispeech, split: test-clean, max_seconds: 2.5}
-calibration: {split: dev-clean, max_seconds: 4, examples: 100}
+dataset: {use: librispeech, split: test-clean, clips: clips/librispeech-test.csv}
+calibration: {split: dev-clean, clips: clips/librispeech-calibration.csv, examples: 100}
 examples: 8
 seed: 0
 budget: {min_snr_db: 15}

@@ -50,6 +50,21 @@ def test_clips_and_targets_can_be_pinned():
         SampleSpeech(clips=["01-john"]).load(HERE)
 
 
+def test_pins_may_be_a_table():
+    def load(table):
+        Path("pins.csv").write_text(table, "utf-8-sig")
+        return SampleSpeech(clips="pins.csv").load(HERE).test
+
+    assert load("Clip;Target\r\n01-john.flac; 00-ljspeech.flac\r\n") == (
+        SampleSpeech(clips={"01-john.flac": "00-ljspeech.flac"}).load(HERE).test
+    )
+    assert [example.id for example in load("clip\n01-john.flac\n")] == ["01-john.flac"]
+    with pytest.raises(InputError, match=r"pins\.csv:3: give a target for every clip or for none"):
+        load("clip,target\n01-john.flac,00-ljspeech.flac\n00-ljspeech.flac,\n")
+    with pytest.raises(InputError, match=r"pins\.csv:3: the clip '01-john\.flac' is listed twice"):
+        load("clip\n01-john.flac\n01-john.flac\n")
+
+
 def test_a_manifest_as_windows_writes_it():
     tone("data/clips/a.wav")
     Path("data/m.csv").write_bytes(

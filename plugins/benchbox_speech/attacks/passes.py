@@ -36,7 +36,8 @@ def alone(steps: Steps) -> Tensor:
 
 def together(questions: Sequence[Question]) -> list[Answer]:
     """One answer for each question, in as few passes as the model's batch shapes allow."""
-    groups, answers = defaultdict(list), {}
+    groups = defaultdict(list)
+    answers: dict[int, Answer] = {}
     for number, (model, wave, _) in enumerate(questions):
         groups[model, model.batch_shape(wave)].append(number)
     for (model, (rows, _)), numbers in groups.items():

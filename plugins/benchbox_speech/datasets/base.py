@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from benchbox import Data, Dataset, Example, InputError, Source, Task, digest, nearest
+from benchbox import Data, Dataset, Example, InputError, Source, Task, digest, nearest, read_table
 from benchbox_speech import audio
 from benchbox_speech.task import SPEECH
 from benchbox_speech.transcripts import normalise
@@ -39,8 +39,9 @@ class SpeechDataset(Dataset):
     """Leave out longer clips."""
     targets: PositiveInt = 1
     """How many targets each clip is attacked with. Each pair is one example."""
-    clips: list[str] | dict[str, str] | None = None
-    """Use only the clips with these ids. A mapping also names the clip whose transcript is each one's target."""
+    clips: list[str] | dict[str, str] | Path | None = None
+    """Use only the clips with these ids. A mapping also names the clip whose transcript is each one's target. A
+    file is a table with the columns `clip` and, optionally, `target`."""
 
     @abstractmethod
     def find(self, source: Source) -> Sequence[Clip]:
@@ -49,19 +50,20 @@ class SpeechDataset(Dataset):
     def load(self, source: Source) -> Data:
         found = self.find(source)
         by_id = {clip.id: clip for clip in found}
-        if self.clips is not None:
-            found = [_named(by_id, name) for name in self.clips]
+        pins = _read_pins(self.clips) if isinstance(self.clips, Path) else self.clips
+        if pins is not None:
+            found = [_named(by_id, name) for name in pins]
         lengths = {clip: audio.seconds(clip.path) for clip in found}
         chosen = [clip for clip in found if self.min_seconds <= lengths[clip] <= (self.max_seconds or lengths[clip])]
         for clip in chosen:
             if lengths[clip] > audio.MAX_SECONDS:
                 raise InputError(f"{clip.path}: a clip may last at most {audio.MAX_SECONDS} seconds; set max_seconds")
-        if isinstance(self.clips, dict):
-            goals = {clip: [_goal(_named(by_id, self.clips[clip.id]))] for clip in chosen}
+        if isinstance(pins, dict):
+            goals = {clip: [_goal(_named(by_id, pins[clip.id]))] for clip in chosen}
         else:
             goals = dict(self._draw_targets(chosen, lengths, source.seed))
         examples = [example for clip in chosen for example in self._examples(clip, goals[clip])]
-        partial = len(by_id) < self.official_size and not isinstance(self.clips, dict)
+        partial = len(by_id) < self.official_size and not isinstance(pins, dict)
         return Data(examples, note=PARTIAL if partial else "")
 
     @property
@@ -90,6 +92,18 @@ class SpeechDataset(Dataset):
             near = [other for other in pool[start : start + reach + 1] if said[other] != said[clip]]
             near.sort(key=lambda other: digest(seed, clip.id, other.id))
             yield clip, [_goal(other) for other in near[: self.targets]]
+
+
+def _read_pins(path: Path) -> list[str] | dict[str, str]:
+    rows = read_table(path, ["clip"], ["target"])
+    aimed, pins = any(row["target"].strip() for _, row in rows), {}
+    for number, row in rows:
+        if (clip := row["clip"].strip()) in pins:
+            raise InputError(f"{path}:{number}: the clip '{clip}' is listed twice")
+        pins[clip] = row["target"].strip()
+        if aimed and not pins[clip]:
+            raise InputError(f"{path}:{number}: give a target for every clip or for none")
+    return pins if aimed else list(pins)
 
 
 def _goal(clip: Clip) -> str | Path:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Generator, Tensor
 
-from benchbox import Defense, Example, Task
+from benchbox import Defense, Example, QuickLinear, Task
 from benchbox_speech.models.base import Recogniser
 from benchbox_speech.task import SPEECH
 from benchbox_speech.transcripts import normalise, wer
@@ -67,7 +67,7 @@ class ScoreDetector(SpeechDefense):
         """A scalar that is higher for adversarial audio. Its scale does not matter."""
 
     def score(self, model: Recogniser, wave: Tensor, rng: Generator) -> float:
-        with torch.no_grad():
+        with torch.no_grad(), QuickLinear():
             return float(self.statistic(model, wave, rng))
 
     def evasion_loss(self, model: Recogniser, wave: Tensor, goal: str, rng: Generator) -> Tensor:
