@@ -164,9 +164,8 @@ def leaderboard(
         problems = leaderboard.check(folder)
         _say("\n".join(problems) or f"{folder} is up to date.", stderr=bool(problems))
         raise typer.Exit(bool(problems))
-    for note in leaderboard.add(folder, add) if add else []:
+    for note in leaderboard.build(folder, add or []):
         _say(note)
-    leaderboard.build(folder)
     _say(f"Wrote {folder / 'README.md'} and {folder / 'index.html'}")
 
 

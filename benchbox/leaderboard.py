@@ -1,5 +1,6 @@
 """A leaderboard: a folder of results that hold ids and numbers only, and the pages made from them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,16 @@ from benchbox.errors import InputError
 from benchbox.metrics import Scored
 from benchbox.outdir import OutDir
 from benchbox.report import pages, tables
-from benchbox.results import CONTENT, Part, Result, slug
+from benchbox.results import CONTENT, Part, Result, read_folder, slug
 
 TITLE = "benchbox leaderboard"
 WITHHELD = "(withheld)"
 
 
-def add(board: Path, runs: list[Path]) -> list[str]:
-    """Bring the runs' results in, all or none, and say what happened to each."""
+def build(board: Path, runs: Sequence[Path] = ()) -> list[str]:
+    """Bring the runs' results in, all or none, rebuild the pages, and say what happened to each result."""
     OutDir(board).check(pages.PAGES)
-    held, notes = _read(board), []
+    held, notes = read_folder(board / "results"), []
     before = dict(held)
     for new in (_shareable(entry.result) for run in runs for entry in metrics.load(run).entries):
         notes.append(f"{new.about.model.label} + {new.about.defense.label}: {_place(board, held, new)}")
@@ -27,17 +28,14 @@ def add(board: Path, runs: list[Path]) -> list[str]:
             files.write(path, result.dump())
     for path in before.keys() - held.keys():
         path.unlink()
+    OutDir(board).replace(_pages(board, held))
     return notes
-
-
-def build(board: Path) -> None:
-    OutDir(board).replace(_pages(board))
 
 
 def check(board: Path) -> list[str]:
     """What is wrong with the board, if anything."""
     try:
-        wanted = _pages(board)
+        wanted = _pages(board, read_folder(board / "results"))
     except InputError as error:
         return [str(error)]
     stale = [board / name for name, page in wanted.items() if _content(board / name) != page]
@@ -49,17 +47,13 @@ def _content(path: Path) -> bytes | None:
     return path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else None
 
 
-def _read(board: Path) -> dict[Path, Result]:
-    return {path: Result.read(path) for path in sorted((board / "results").rglob("*.json"))}
-
-
-def _pages(board: Path) -> dict[str, bytes]:
-    if not (held := _read(board)):
+def _pages(board: Path, held: dict[Path, Result]) -> dict[str, bytes]:
+    if not held:
         raise InputError(f"{board / 'results'} holds no results. Add some with: benchbox leaderboard --add RUN")
     for path, result in held.items():
         if shown := [name for name in CONTENT if name in result.rows]:
             raise InputError(f"{path} holds the column '{shown[0]}'. Bring results in with --add, which drops it.")
-    return pages.render(TITLE, tables.sections([Scored(result) for result in held.values()]))
+    return pages.render(TITLE, tables.sections([Scored(held[path]) for path in sorted(held)]))
 
 
 def _place(board: Path, held: dict[Path, Result], new: Result) -> str:

@@ -188,7 +188,7 @@ def load(run: str | Path) -> Results:
     """Open the results that a run wrote to a folder."""
     if not (results := read_folder(Path(run) / "results")):
         raise InputError(f"{run} holds no results. Name the folder that `benchbox run` wrote.")
-    return Results([Scored(result) for result in results], Path(run))
+    return Results([Scored(result) for result in results.values()], Path(run))
 
 
 def _labels(entry: Scored) -> tuple[str, ...]:

@@ -188,8 +188,8 @@ def slug(label: str) -> str:
     return re.sub(r"[^\w-]+", "-", label).strip("-").encode()[:60].decode(errors="ignore") or "unnamed"
 
 
-def read_folder(folder: Path) -> list[Result]:
-    return [Result.read(path) for path in sorted(folder.rglob("*.json"))]
+def read_folder(folder: Path) -> dict[Path, Result]:
+    return {path: Result.read(path) for path in sorted(folder.rglob("*.json"))}
 
 
 def _check(about: Provenance, rows: pd.DataFrame) -> None:

@@ -90,7 +90,8 @@ def _section(group: Group) -> Section:
     about = group.entries[0].about
     builder = _Builder(group)
     tables = [builder.detectors(), builder.defenses(), builder.detection(), builder.attacks(), builder.sources()]
-    title = f"{about.suite}: {about.model.label} on {about.dataset.label}"
+    suites = ", ".join(sorted({entry.about.suite for entry in group.entries}))
+    title = f"{suites}: {about.model.label} on {about.dataset.label}" + (f", seed {about.seed}" if about.seed else "")
     return Section(group, title, _facts(group, about), [table for table in tables if table.rows])
 
 

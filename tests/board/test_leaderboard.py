@@ -16,7 +16,7 @@ BOARD = Path("leaderboard")
 
 def standings():
     """For each table, its entries' ranks."""
-    groups = ranking.groups([Scored(result) for result in read_folder(BOARD / "results")])
+    groups = ranking.groups([Scored(result) for result in read_folder(BOARD / "results").values()])
     return [{s.entry.about.defense.label: s.rank for kind in (True, False) for s in g.standings(kind)} for g in groups]
 
 
@@ -31,8 +31,7 @@ def edit(label, change):
 def board(suite):
     suite["attacks"]["weak"] = {"use": "random", "synonyms": "synonyms.json", "max_synonyms": 1}
     run_lexicon(suite, defenses={"restores": Restores(), "spots": Spots()})
-    leaderboard.add(BOARD, [Path("out")])
-    leaderboard.build(BOARD)
+    leaderboard.build(BOARD, [Path("out")])
     return suite
 
 
@@ -99,7 +98,7 @@ def test_deleting_the_hardest_attack_cannot_improve_a_rank(board, declared):
 )
 def test_only_comparable_results_share_a_table(board, change):
     run_lexicon(board | change, out="other", defenses={"new": Restores()})
-    leaderboard.add(BOARD, [Path("other")])
+    leaderboard.build(BOARD, [Path("other")])
     assert sorted(map(sorted, standings())) == [["new", "none"], ["none", "restores", "spots"]]
 
 
@@ -110,23 +109,25 @@ def test_a_changed_default_never_shares_a_table(suite):
             step: int = default
 
         run_lexicon(suite, attacks={"stepped": Stepped()}, out=f"run{default}")
-    leaderboard.add(BOARD, [Path("run1"), Path("run2")])
+    leaderboard.build(BOARD, [Path("run1"), Path("run2")])
     assert len(standings()) == 2
 
 
 def test_a_less_complete_result_replaces_nothing_and_a_more_complete_one_does(board):
     run_lexicon(board, attacks=["weak"], defenses={"restores": Restores(), "late": Restores()}, out="part")
-    assert "lexicon + restores: the board's result is as complete" in "\n".join(leaderboard.add(BOARD, [Path("part")]))
+    assert "lexicon + restores: the board's result is as complete" in "\n".join(
+        leaderboard.build(BOARD, [Path("part")])
+    )
     assert standings() == [{"spots": 1, "restores": 1, "none": 2, "late": None}]
     run_lexicon(board, defenses={"late": Restores()}, out="whole")
-    assert "late: replaced" in "\n".join(leaderboard.add(BOARD, [Path("whole")]))
+    assert "late: replaced" in "\n".join(leaderboard.build(BOARD, [Path("whole")]))
     assert standings() == [{"spots": 1, "late": 1, "restores": 1, "none": 3}]
 
 
 def test_a_label_cannot_be_taken_over(board):
     run_lexicon(board, defenses={"restores": Spots()}, out="other")
     with pytest.raises(InputError, match="another label"):
-        leaderboard.add(BOARD, [Path("other")])
+        leaderboard.build(BOARD, [Path("other")])
 
 
 def test_someone_elses_page_is_never_replaced(suite):
@@ -135,3 +136,12 @@ def test_someone_elses_page_is_never_replaced(suite):
     (BOARD / "README.md").write_text("mine")
     assert "did not write" in cli("leaderboard", "--add", "out", status=2)
     assert [path.name for path in BOARD.iterdir()] == ["README.md"]
+
+
+@pytest.mark.parametrize("release", sorted((Path(__file__).parent / "released").iterdir()), ids=lambda path: path.name)
+def test_results_of_earlier_releases_open_whole(release):
+    (path,) = (release / "results").iterdir()
+    (entry,) = benchbox.load(release).entries
+    assert json.loads(entry.result.dump()) == json.loads(path.read_bytes())
+    leaderboard.build(BOARD, [release])
+    assert leaderboard.check(BOARD) == []
