@@ -14,7 +14,10 @@ attacks:
   pwws: {}                                  # the paper's attacker: one draw a query, stops at the first flip
   pwws-eot: {use: pwws, draws: 16}          # averages over draws, and goes on until the flip holds
   pwws-transfer: {use: pwws, adaptive: false, spend_budget: true}
-  pwws-uncapped: {use: pwws, budget: {}}    # as the paper ran it: shown, but not ranked on
+  # As the paper ran them: shown, but not ranked on.
+  random-uncapped: {use: random, budget: {}}
+  textfool-uncapped: {use: textfool, budget: {}}
+  pwws-uncapped: {use: pwws, budget: {}}
 defenses:
   at: {}
   sem: {}

@@ -4,6 +4,7 @@ from benchbox_text.attacks.base import TextAttack, WordAttack, WordSearch
 from benchbox_text.datasets.base import TextDataset
 from benchbox_text.defenses.base import TextDefense, WordDefense
 from benchbox_text.models.base import Classifier, TextModel
+from benchbox_text.models.word_model import WordClassifier, WordModel
 from benchbox_text.synonyms import UsesSynonyms
 from benchbox_text.target import TextTarget, probabilities
 from benchbox_text.words import Text, tokens
@@ -18,7 +19,9 @@ __all__ = [
     "TextTarget",
     "UsesSynonyms",
     "WordAttack",
+    "WordClassifier",
     "WordDefense",
+    "WordModel",
     "WordSearch",
     "probabilities",
     "tokens",
