@@ -1,5 +1,6 @@
 """Runs one unit inside a worker."""
 
+import os
 import shutil
 import time
 import traceback
@@ -76,6 +77,9 @@ def isolated() -> Iterator[None]:
     # One thread always: sums then add up in one order, so results cannot depend on the number of workers.
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
+    # oneDNN keeps a kernel for every input length that it meets, and a thousand of them fragment the heap.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "256")
     # By default a GPU's convolutions cut their inputs to 10 bits, which would erase a quiet perturbation.
     exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
     try:
