@@ -1,6 +1,6 @@
 """Time benchbox and its peers side by side, on one thread each, and print a Markdown table.
 
-    make benchmark                      # every row: well over an hour
+    make benchmark                      # every row: about two hours
     make benchmark ROWS="masking firm"  # some rows
 
 The rows on real corpora need BENCHBOX_DATA, and those against TextAttack need NLTK's wordnet and stopwords.
@@ -14,6 +14,7 @@ from functools import partial
 os.environ |= {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")}
 
 import commands
+import features
 import scaling
 import speech
 import text
@@ -32,8 +33,11 @@ ROWS = {
     "masking": speech.masking,
     "firm": speech.firm,
     "help": commands.help_,
-    "tenfold": scaling.tenfold,
     "workers": commands.workers,
+    "tenfold": scaling.tenfold,
+    "audio": features.audio,
+    "words": features.words,
+    "report": features.report,
 }
 
 if __name__ == "__main__":
