@@ -88,7 +88,7 @@ class Model(Component):
     def needs_training_data(self) -> bool:
         return self.trains
 
-    def batch(self, device: str) -> int:
+    def examples_at_once(self, device: str) -> int:
         """How many examples an attack that can work on several at once should be given."""
         return 1
 
@@ -127,15 +127,15 @@ class Attack(Component):
     def run(self, target: Target, example: Example, rng: Generator) -> Any:
         """Return the best input found, or the original. Raise `Infeasible` if the goal cannot be reached."""
 
-    def batch(self, model: Model, device: str) -> int:
-        """How many examples to attack at once. Above 1, `stepwise` and `answer` take the place of `run`."""
+    def examples_at_once(self, model: Model, device: str) -> int:
+        """Above 1, `stepwise` and `answer_together` take the place of `run`."""
         return 1
 
     def stepwise(self, target: Target, example: Example, rng: Generator) -> abc.Generator[Any, Any, Any]:
         """`run` as a generator, which yields its questions for the model and is sent the answers."""
         raise NotImplementedError
 
-    def answer(self, questions: Sequence[Any]) -> Sequence[Any]:
+    def answer_together(self, questions: Sequence[Any]) -> Sequence[Any]:
         """Answer one question from each of several examples. No answer may depend on the other questions."""
         raise NotImplementedError
 

@@ -42,7 +42,7 @@ def _in_turns(job: Job, items: Items) -> Iterator[tuple[str, Record]]:
             began = time.perf_counter()
             seeds.seed_globals(seeds.derive(job.system.seed, type(job).__name__, items[item][0].id, turn))
             try:
-                questions[item] = running[item].send(answer)
+                questions[item] = (running[item].throw if isinstance(answer, Exception) else running[item].send)(answer)
             except StopIteration as end:
                 spent = seconds[item] + time.perf_counter() - began
                 yield item, end.value | {"stamp": digest(end.value), "seconds": spent}
@@ -52,13 +52,17 @@ def _in_turns(job: Job, items: Items) -> Iterator[tuple[str, Record]]:
         if not questions:
             return
         began, turn = time.perf_counter(), turn + 1
-        try:
-            answers = dict(zip(questions, job.answer(list(questions.values())), strict=True))
-        except Exception as error:
-            yield from dict.fromkeys(questions, _failure(job, error)).items()
-            return
+        answers = dict(zip(questions, _answers(job, list(questions.values())), strict=True))
         for item in questions:
             seconds[item] += (time.perf_counter() - began) / len(questions)
+
+
+def _answers(job: Job, questions: list[Any]) -> list[Any]:
+    """An answer or an error for each. One bad example must not fail those that share its batch."""
+    try:
+        return list(job.answer_together(questions))
+    except Exception as error:
+        return [error] if len(questions) == 1 else [_answers(job, [each])[0] for each in questions]
 
 
 def _failure(job: Job, error: BaseException) -> Record:

@@ -37,7 +37,7 @@ class Job:
         yield from ()
         return self.run(example, needs)
 
-    def answer(self, questions: Sequence[Any]) -> Sequence[Any]:
+    def answer_together(self, questions: Sequence[Any]) -> Sequence[Any]:
         raise NotImplementedError
 
     def keep(self, input: Any) -> Record:
@@ -98,8 +98,8 @@ class AttackJob(Job):
         spent = {name: getattr(target, name) for name in ("queries", "exhausted", "found_at", "flat_steps")}
         return self.keep(proposal) | spent | {"query_limit": self.attack.query_limit}
 
-    def answer(self, questions: Sequence[Any]) -> Sequence[Any]:
-        return self.attack.answer(questions)
+    def answer_together(self, questions: Sequence[Any]) -> Sequence[Any]:
+        return self.attack.answer_together(questions)
 
     def prepare(self, example: Example, needs: Needs) -> tuple[Target, Example, torch.Generator]:
         system, task = self.system, self.system.task

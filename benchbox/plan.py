@@ -118,7 +118,7 @@ class Plan:
                 victim = trained if attack.adaptive else bare
                 entry.judged[attack_label] = [
                     self._judge(trained, block, self._attack(attack_label, attack, victim, bare, block))
-                    for block in self._blocks(self._aimed[attack_label], attack.batch(model, self.device))
+                    for block in self._blocks(self._aimed[attack_label], attack.examples_at_once(model, self.device))
                 ]
             yield entry
 
@@ -175,7 +175,7 @@ class Plan:
         if first := attack.prerequisite(victim.system.defense):
             needs["start"] = self._attack(f"start of {name}", first, bare, bare, block, budget)
         key = digest("attack", victim.key, self._key(attack), budget.model_dump())
-        together = attack.batch(victim.system.model, self.device) > 1
+        together = attack.examples_at_once(victim.system.model, self.device) > 1
         job = AttackJob(key, victim.system, attack, digest(victim.identity, attack.identity()), budget, together)
         example = next(iter(block.values()))
         seconds = attack.effort(example, victim.system.defense) * victim.system.model.seconds(example)

@@ -15,7 +15,7 @@ from benchbox.runner import Run
 from benchbox_text import TextDefense
 from benchbox_text.attacks.pwws import Pwws
 from helpers import COMMAND, cli, run, run_lexicon, save, value
-from toys import Restores, Spots, reviews, write_table
+from toys import Idle, Restores, Spots, reviews, write_table
 
 
 def left(suite, **selections):
@@ -218,3 +218,24 @@ def test_a_model_that_does_not_load_stops_the_run_with_the_remedy():
     suite = {"dataset": "sample-speech", "examples": 2, "models": {"hf-ctc": {"checkpoint": "model"}}}
     with pytest.raises(InputError, match="If a file is damaged, delete it"):
         run(suite)
+
+
+def test_a_question_that_cannot_be_answered_fails_only_its_own_example(suite):
+    batches = []
+
+    class Together(Idle):
+        def examples_at_once(self, model, device):
+            return 4
+
+        def stepwise(self, target, example, rng):
+            return (yield example)
+
+        def answer_together(self, questions):
+            batches.append(questions)
+            if batches[0][1] in questions:
+                raise ValueError("planted")
+            return [example.input for example in questions]
+
+    rows = run_lexicon(suite, examples=4, attacks={"together": Together()}, defenses={}).rows
+    assert [len(batch) for batch in batches] == [4, 1, 1, 1, 1]
+    assert rows.loc[rows["outcome"] == "error", "example"].tolist() == [batches[0][1].id]

@@ -17,7 +17,7 @@ from helpers import run, value
 
 
 class InBatches(hf_ctc.HfCtc):
-    def batch(self, device):
+    def examples_at_once(self, device):
         return 3
 
 
@@ -118,5 +118,5 @@ def test_an_attack_with_a_run_of_its_own_is_not_batched():
         def run(self, target, example, rng):
             raise Infeasible
 
-    assert [each.batch(hf_ctc.HfCtc(), "cuda") for each in (CarliniWagner(), Own())] == [16, 1]
-    assert CarliniWagner().batch(hf_ctc.HfCtc(), "cpu") == 1
+    assert [each.examples_at_once(hf_ctc.HfCtc(), "cuda") for each in (CarliniWagner(), Own())] == [16, 1]
+    assert CarliniWagner().examples_at_once(hf_ctc.HfCtc(), "cpu") == 1

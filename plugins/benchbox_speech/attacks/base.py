@@ -80,11 +80,11 @@ class GradientAttack(SpeechAttack):
     def run(self, target: Target, example: Example, rng: Generator) -> Tensor:
         return passes.alone(self.stepwise(target, example, rng))
 
-    def batch(self, model: Model, device: str) -> int:
+    def examples_at_once(self, model: Model, device: str) -> int:
         # A subclass's own `run` must not be passed over.
-        return 1 if self.overrides("run", GradientAttack) else model.batch(device)
+        return 1 if self.overrides("run", GradientAttack) else model.examples_at_once(device)
 
-    def answer(self, questions: Sequence[passes.Question]) -> list[passes.Answer]:
+    def answer_together(self, questions: Sequence[passes.Question]) -> list[passes.Answer]:
         return passes.together(questions)
 
     def stepwise(self, target: Target, example: Example, rng: Generator) -> passes.Steps:

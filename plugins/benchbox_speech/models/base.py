@@ -113,7 +113,7 @@ class SpeechModel(Model):
 
     task: ClassVar[Task] = SPEECH
 
-    def batch(self, device: str) -> int:
+    def examples_at_once(self, device: str) -> int:
         # One clip already keeps a CPU core busy.
         return GPU_CLIPS if device == "cuda" else 1
 
