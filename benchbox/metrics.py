@@ -70,6 +70,9 @@ class Scored:
             keys = {"place": place, "missed": rows["outcome"] != "success", "by": rows["selection_score"]}
         else:
             keys = {"place": place, "by": rows["selection"]}
+            if size := self.about.task.changed_share:
+                # Of several attacks that fool the system, the worst is the one that changes least.
+                keys["size"] = rows[size.column or size.name].where(rows["selection"] < 0.5)
         order = pd.DataFrame(keys).sort_values(list(keys), kind="stable").index
         worst = rows.loc[order].drop_duplicates("example").set_index("example", drop=False)
         # The attacker may also submit the input as it is.

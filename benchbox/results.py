@@ -70,6 +70,12 @@ class TaskInfo(_Strict):
     classifier: bool
     measures: list[Measure]
 
+    @property
+    def changed_share(self) -> Measure | None:
+        """For a classifier, the measure of how much of an input an attack changed."""
+        found = (measure for measure in self.measures if measure.over == "attacked" and measure.share)
+        return next(found, None) if self.classifier else None
+
 
 class Part(_Strict):
     """A component as it was run. Equal `identity` means the same class with the same options and files."""

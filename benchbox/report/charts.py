@@ -57,10 +57,9 @@ def charts(group: Group) -> list[Chart]:
             [_point(e, e.get(NONE, "accuracy").value, e.get(WORST, "robust_accuracy").value) for e in defenses],
         ),
     ]
-    for measure in group.entries[0].about.task.measures:
-        if measure.over == "attacked" and measure.share and group.entries[0].about.task.classifier:
-            series = [_by_attack(entry, measure.name) for entry in defenses]
-            found.append(Chart("Accuracy under each attack", measure.title, "Accuracy", series, diagonal=False))
+    if measure := group.entries[0].about.task.changed_share:
+        series = [_by_attack(entry, measure.name) for entry in defenses]
+        found.append(Chart("Accuracy under each attack", measure.title, "Accuracy", series, diagonal=False))
     drawn = (replace(chart, series=[each for each in chart.series if each.points]) for chart in found)
     return [chart for chart in drawn if chart.series]
 

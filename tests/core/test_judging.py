@@ -172,3 +172,11 @@ def test_a_detector_is_judged_on_all_successes_and_a_held_out_threshold(suite):
     auc = results.summary.query("metric == 'auc' and attack == 'pwws'").iloc[0]
     assert auc["n"] == outcomes(results, "pwws", "spots")["success"] == outcomes(results, "pwws")["success"]
     assert auc["low"] < 0.99
+
+
+def test_the_worst_of_several_successes_is_the_one_that_changed_least(suite):
+    wasteful = suite["attacks"]["pwws"] | {"use": "random", "spend_budget": True}
+    results = run_lexicon(suite | {"attacks": {"wasteful": wasteful, **suite["attacks"]}})
+    rates = results.rows.query("outcome == 'success'").groupby("example")["substitution_rate"]
+    assert value(results, "none", "worst", "substitution_rate") == pytest.approx(rates.min().mean(), abs=1e-6)
+    assert rates.min().mean() < rates.first().mean()
