@@ -1,6 +1,8 @@
 import json
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -46,3 +48,9 @@ def test_links_and_example_suites(page):
             Path(name).touch()
         Path("example.yaml").write_text(block)
         assert suite.load("example.yaml", Registry.discover()).models
+
+
+def test_the_replication_tables_follow_from_the_committed_rows():
+    script = [sys.executable, ROOT / "scripts/replication/update.py", "--check"]
+    done = subprocess.run(script, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
