@@ -7,12 +7,14 @@ from torch.overrides import TorchFunctionMode
 
 # Below this, setting oneDNN up takes longer than the product.
 FEWEST_ROWS = 8
+WORTHWHILE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class QuickLinear(TorchFunctionMode):
     """A context in which large linear layers on the CPU run on oneDNN, unless gradients are on.
 
-    torch's default for float32 is MKL, which runs at half speed on AMD's processors. torch ships both.
+    torch's default for float32 is MKL, which runs at half speed on AMD's processors with AVX-512. On those without
+    it MKL is the faster, and is left to run.
     """
 
     def __torch_function__(
@@ -25,4 +27,4 @@ class QuickLinear(TorchFunctionMode):
 
 def _suits(inputs: Tensor, weight: Tensor) -> bool:
     plain = inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32 and not torch.is_grad_enabled()
-    return plain and torch.backends.mkldnn.is_available() and inputs.shape[:-1].numel() >= FEWEST_ROWS
+    return plain and WORTHWHILE and inputs.shape[:-1].numel() >= FEWEST_ROWS

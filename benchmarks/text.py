@@ -46,7 +46,7 @@ def pwws(model: str, dataset: str, examples: int, must: float) -> Iterator[Line]
         for example in ordered(pool, SEED, balanced=True)[: examples + 1]:
             first, second = (TextTarget(network, None, generator(0), TextBudget()) for _ in range(2))
             # For the peer, transformers' own forward pass.
-            with patch.object(hf_classifier, "QuickLinear", nullcontext):
+            with patch.multiple(hf_classifier, QuickLinear=nullcontext, first_token_only=nullcontext):
                 peer = timed(adapter.attack, "pwws", first, example)
             pairs.append((peer, timed(ours.run, second, example, None)))
     # The first example loads WordNet on both sides.

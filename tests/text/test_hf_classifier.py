@@ -6,6 +6,7 @@ import torch
 import transformers
 
 from benchbox import InputError
+from benchbox_text.models.first_token import first_token_only
 from benchbox_text.models.hf_classifier import HfClassifier
 from helpers import run, value
 from toys import reviews, write_table
@@ -47,6 +48,27 @@ def test_it_answers_as_the_stock_model_and_can_be_attacked():
     results = run(suite_with(("neg", "pos")) | {"attacks": {"pwws": {}}, "examples": 4})
     assert value(results, "none", "pwws", "attack_success") > 0
     assert len(results.entries[0].about.model.options["revision"]) == 40
+
+
+@pytest.mark.parametrize(
+    ("kind", "chunk", "cut"),
+    [
+        *((kind, 0, True) for kind in ("bert", "roberta", "xlm-roberta", "distilbert")),
+        ("bert", 2, False),
+        ("electra", 0, False),
+    ],
+)
+def test_dropping_the_unread_tokens_changes_no_logit(kind, chunk, cut):
+    transformers.set_seed(0)
+    sizes = {"vocab_size": 50, "hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.AutoConfig.for_model(kind, **sizes, initializer_range=0.5, chunk_size_feed_forward=chunk)
+    network = transformers.AutoModelForSequenceClassification.from_config(config).eval()
+    batch = {"input_ids": torch.randint(2, 50, (3, 8)), "attention_mask": torch.ones(3, 8).tril(4).long()}
+    with first_token_only(network):
+        logits, states = network(**batch).logits, network.base_model(**batch)[0]
+    assert states.shape[1] == (1 if cut else 8)
+    assert network.base_model(**batch)[0].shape[1] == 8
+    torch.testing.assert_close(logits, network(**batch).logits, atol=1e-4, rtol=1e-4)
 
 
 def test_a_training_defense_fine_tunes_every_row_and_new_weights_are_noticed(suite):

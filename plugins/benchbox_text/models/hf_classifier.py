@@ -9,6 +9,7 @@ from torch import Tensor
 from benchbox import Example, InputError, Pretrained, QuickLinear, State, Training
 from benchbox_text.models import trainer
 from benchbox_text.models.base import Classifier, Ids, TextModel
+from benchbox_text.models.first_token import first_token_only
 from benchbox_text.words import UNKNOWN
 
 LONGEST = 512
@@ -120,5 +121,5 @@ class TransformerClassifier(Classifier):
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         inside = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
         ids = ids.where(inside, self.network.config.pad_token_id)
-        with QuickLinear():
+        with QuickLinear(), first_token_only(self.network):
             return self.network(input_ids=ids, attention_mask=inside.long()).logits[:, self.columns]
