@@ -67,7 +67,14 @@ def sections(entries: list[Scored]) -> list[Section]:
     found = [_section(group) for group in ranking.groups(entries)]
     titles = Counter(section.title for section in found)
     found = [_told_apart(section) if titles[section.title] > 1 else section for section in found]
-    return sorted(found, key=lambda section: (section.group.entries[0].about.suite, section.title))
+    return sorted(found, key=_place)
+
+
+def _place(section: Section) -> tuple[str, bool, int, str]:
+    """Readers take the first table as the verdict, so each task starts with its strongest evidence."""
+    about = section.group.entries[0].about
+    adaptive = any(attack.adaptive and attack.ranked for attack in section.group.attacks)
+    return about.task.name, not adaptive, -about.examples, section.title
 
 
 def _told_apart(section: Section) -> Section:

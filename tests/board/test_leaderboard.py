@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -100,6 +101,15 @@ def test_only_comparable_results_share_a_table(board, change):
     run_lexicon(board | change, out="other", defenses={"new": Restores()})
     leaderboard.build(BOARD, [Path("other")])
     assert sorted(map(sorted, standings())) == [["new", "none"], ["none", "restores", "spots"]]
+
+
+def test_adaptive_attacks_and_then_larger_samples_lead_the_board(suite):
+    for name, examples, adaptive in [("a-unaware", 30, False), ("b-small", 10, True), ("c-large", 20, True)]:
+        attacks = {"pwws": {"synonyms": "synonyms.json", "adaptive": adaptive}}
+        run_lexicon(suite | {"name": name, "examples": examples, "attacks": attacks}, out=name)
+        leaderboard.build(BOARD, [Path(name)])
+    titles = re.findall(r"^## ([\w-]+):", (BOARD / "README.md").read_text("utf-8"), re.MULTILINE)
+    assert titles == ["c-large", "b-small", "a-unaware"]
 
 
 def test_a_changed_default_never_shares_a_table(suite):
