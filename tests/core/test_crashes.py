@@ -26,7 +26,12 @@ def unbroken(tmp_path_factory):
 
 def start(path, *arguments):
     process = subprocess.Popen(
-        [*COMMAND, "run", path, *arguments], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+        [*COMMAND, "run", path, *arguments],
+        stderr=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        text=True,
+        # A shell's background job ignores Ctrl-C, and so would its children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     process.stderr.readline()
     return process
