@@ -3,7 +3,6 @@
 import math
 from itertools import product
 
-from benchbox.metrics import Scored
 from evidence import NOT_RUN, Cell, Evidence, Table, difference, with_verdicts
 
 DETECTORS = ("td", "rf", "firm")
@@ -25,8 +24,10 @@ def _setting(attack: str, theirs: tuple[str, str], ours: tuple[str, str]) -> lis
     return [f"`{attack}`", theirs[1], f"{ours[1]}, {ours[0]}"]
 
 
-def _best_known(entries: list[Scored]) -> str:
-    cells = [Cell(entry, attack.label) for entry in entries for attack in entry.about.attacks if attack.adaptive]
+def _best_known(evidence: Evidence, *system: str) -> str:
+    """Each attack counts once, on its largest sample: the lowest of several samples would be a matter of luck."""
+    labels = {attack.label for entry in evidence.of(*system) for attack in entry.about.attacks if attack.adaptive}
+    cells = [evidence.cell(*system, label) for label in sorted(labels)]
     aucs = {cell: cell.entry.get(cell.attack, "auc").value for cell in cells if cell.entry}
     best = min((cell for cell in aucs if not math.isnan(aucs[cell])), key=aucs.__getitem__, default=None)
     return f"{best.show('auc', False)}, `{best.attack}`, n {best.count('auc')}" if best else NOT_RUN
@@ -39,9 +40,7 @@ def detection(evidence: Evidence) -> Table:
         key, cell = ("FIRM", 1, *theirs, detector, attack), evidence.cell(*ours, detector, attack)
         aucs = [evidence.published(*key, "auc", share=False), cell.show("auc", False), cell.count("auc")]
         rates = [" / ".join(evidence.published(*key, rate) for rate in ("tpr", "fpr")), *map(cell.show, ("tpr", "fpr"))]
-        table.append(
-            [*_setting(attack, theirs, ours), detector, *aucs, *rates, _best_known(evidence.of(*ours, detector))]
-        )
+        table.append([*_setting(attack, theirs, ours), detector, *aucs, *rates, _best_known(evidence, *ours, detector)])
     return table
 
 
