@@ -70,11 +70,11 @@ def sections(entries: list[Scored]) -> list[Section]:
     return sorted(found, key=_place)
 
 
-def _place(section: Section) -> tuple[str, bool, int, str]:
+def _place(section: Section) -> tuple[str, bool, int, int, str]:
     """Readers take the first table as the verdict, so each task starts with its strongest evidence."""
     about = section.group.entries[0].about
     adaptive = any(attack.adaptive and attack.ranked for attack in section.group.attacks)
-    return about.task.name, not adaptive, -about.examples, section.title
+    return about.task.name, not adaptive, -about.examples, -len(section.group.entries), section.title
 
 
 def _told_apart(section: Section) -> Section:

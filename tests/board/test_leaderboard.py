@@ -103,13 +103,15 @@ def test_only_comparable_results_share_a_table(board, change):
     assert sorted(map(sorted, standings())) == [["new", "none"], ["none", "restores", "spots"]]
 
 
-def test_adaptive_attacks_and_then_larger_samples_lead_the_board(suite):
-    for name, examples, adaptive in [("a-unaware", 30, False), ("b-small", 10, True), ("c-large", 20, True)]:
+def test_adaptive_attacks_and_then_larger_tables_lead_the_board(suite):
+    cases = [("a-unaware", 30, False, 1), ("b-small", 10, True, 1), ("c-large", 20, True, 1), ("d-full", 20, True, 2)]
+    for seed, (name, examples, adaptive, entries) in enumerate(cases):
         attacks = {"pwws": {"synonyms": "synonyms.json", "adaptive": adaptive}}
-        run_lexicon(suite | {"name": name, "examples": examples, "attacks": attacks}, out=name)
+        changed = suite | {"name": name, "examples": examples, "attacks": attacks, "seed": seed}
+        run_lexicon(changed, out=name, defenses={f"restores-{each}": Restores() for each in range(entries)})
         leaderboard.build(BOARD, [Path(name)])
     titles = re.findall(r"^## ([\w-]+):", (BOARD / "README.md").read_text("utf-8"), re.MULTILINE)
-    assert titles == ["c-large", "b-small", "a-unaware"]
+    assert titles == ["d-full", "c-large", "b-small", "a-unaware"]
 
 
 def test_a_changed_default_never_shares_a_table(suite):
