@@ -76,7 +76,7 @@ def test_a_tsv_that_quotes_nothing():
         ("a.csv", "text,label\nok,1\ncafé,1".encode("cp1252"), "a.csv:3: not UTF-8"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": "b"', "a.jsonl:2: expected one JSON object"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": "b"}', "a.jsonl:2: no column is named 'label'"),
-        ("a.jsonl.gz", gzip.compress(JSON_LINES.encode())[:30], "cannot be read"),
+        ("a.jsonl.gz", gzip.compress(JSON_LINES.encode(), mtime=0)[:30], "cannot be read"),
         ("a.xlsx", "<html>", "cannot be read"),
         ("a.parquet", "<html>", "cannot be read"),
         ("a.docx", "", "expected a .csv"),
