@@ -105,8 +105,10 @@ def list_(
         return
     for heading, items in found.items():
         _say(f"{heading}:")
+        width = max((len(item["name"]) for item in items), default=0)
         for item in items:
-            _say(f"  {item['name']:<20} {item.get('task', ''):<7} {item['summary']}")
+            task = f"{item['task']:<7} " if "task" in item else ""
+            _say(f"  {item['name']:<{width}}  {task}{item['summary']}")
     for problem in problems:
         _say(f"Problem: {problem}")
 

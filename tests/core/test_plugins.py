@@ -60,3 +60,8 @@ def test_help_and_importing_load_nothing_heavy():
     code = "import sys, benchbox.registry as r; r.Registry.discover(); print('transformers' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
     assert "leaderboard" in cli("--help")
+
+
+def test_the_list_lines_up_whatever_the_length_of_a_name():
+    lines = [line for line in cli("list", "suites").splitlines() if line.startswith("  ")]
+    assert len({line.index(line.split(maxsplit=1)[1]) for line in lines}) == 1
