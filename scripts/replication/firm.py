@@ -3,6 +3,9 @@
 import math
 from itertools import product
 
+from benchbox import intervals
+from benchbox.report.tables import figure
+from benchbox.results import NONE
 from evidence import NOT_RUN, Cell, Evidence, Table, difference, with_verdicts
 
 DETECTORS = ("td", "rf", "firm")
@@ -41,6 +44,22 @@ def detection(evidence: Evidence) -> Table:
         aucs = [evidence.published(*key, "auc", share=False), cell.show("auc", False), cell.count("auc")]
         rates = [" / ".join(evidence.published(*key, rate) for rate in ("tpr", "fpr")), *map(cell.show, ("tpr", "fpr"))]
         table.append([*_setting(attack, theirs, ours), detector, *aucs, *rates, _best_known(evidence, *ours, detector)])
+    return table
+
+
+def playbacks(evidence: Evidence) -> Table:
+    """PsyRob's AUC under each way of counting that the paper may have used."""
+    table = [["Playbacks", "n", "Benign clips", *DETECTORS]]
+    entries = [entry for each in DETECTORS if (entry := evidence.cell(*LIBRISPEECH, each, "psy-rob").entry)]
+    kinds = {"Successful": ["success"], "Failed": ["failure"], "All": ["success", "failure"]}
+    for (kind, outcomes), played in product(kinds.items(), (True, False)):
+        aucs = []
+        for entry in entries:
+            rows = entry.rows["psy-rob"][entry.rows["psy-rob"]["outcome"].isin(outcomes)]
+            unplayed = rows["example"].map(entry.rows[NONE].set_index("example")["score"])
+            aucs.append(intervals.auc(rows["score"], rows["clean_score"] if played else unplayed, rows["source"]))
+        benign = "In the same rooms" if played else "Not played"
+        table.append([kind, str(aucs[0].n), benign, *(str(figure(auc, share=False)) for auc in aucs)])
     return table
 
 
