@@ -12,7 +12,8 @@ from typing import Any, Protocol
 import loky
 import psutil
 
-WORKER_BYTES = 3 * 2**30
+# Enough for the hungriest suite measured in docs/performance.md.
+WORKER_BYTES = 3584 * 2**20
 GPU_WORKERS = 2
 _ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")}
 # Otherwise loky takes a loaded model for a leak, and restarts the worker.
