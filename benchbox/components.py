@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections import abc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import PositiveInt, PrivateAttr, field_validator
@@ -28,6 +28,12 @@ class Component(Options):
     """The publication to credit beside results."""
     public_options: ClassVar[frozenset[str]] = frozenset()
     """Options whose free text may be published. A leaderboard withholds that of the others."""
+    identity_name: ClassVar[str]
+    """The name in this component's identity, so that the class can be renamed. The default is the class's name."""
+    identity_version: ClassVar[int]
+    """Raise it from 1 when the method changes, so that its new results share no table with its old ones."""
+    later_options: ClassVar[Mapping[str, Any]] = {}
+    """The options added since results were published, each with the value that keeps the earlier behaviour."""
 
     @property
     def note(self) -> str:
@@ -40,7 +46,16 @@ class Component(Options):
 
     def identity(self) -> str:
         """A digest of what this component does. It fixes seeds and decides which results are comparable."""
-        return digest(type(self).__name__, self.model_dump())
+        # A class speaks for itself alone: a subclass of a declared method is another method. It does build on that
+        # one's code, so it follows every version and later option of its bases.
+        bases = [vars(base) for base in type(self).__mro__]
+        versions = [base["identity_version"] for base in bases if base.get("identity_version", 1) != 1]
+        later = {name: value for base in reversed(bases) for name, value in base.get("later_options", {}).items()}
+        options = {name: value for name, value in self._identifying().items() if (name, value) not in later.items()}
+        return digest(bases[0].get("identity_name", type(self).__name__), options, *versions)
+
+    def _identifying(self) -> dict[str, Any]:
+        return self.model_dump()
 
     def fresh(self) -> Self:
         """A copy with the same options, and nothing that this one has remembered from files or data."""
@@ -172,8 +187,8 @@ class Attack(Component):
         """Roughly how many queries' worth of time one example takes."""
         return 100
 
-    def identity(self) -> str:
-        return digest(type(self).__name__, self.model_dump(exclude={"examples"}))
+    def _identifying(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"examples"})
 
 
 class Defense(Component):

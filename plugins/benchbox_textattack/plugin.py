@@ -37,6 +37,7 @@ class Recipe(TextAttack):
     command that fetches it.
     """
 
+    identity_name = "Recipe"
     paper: ClassVar[str] = "Morris et al. 2020, TextAttack"
 
     recipe: RECIPES = "pwws"

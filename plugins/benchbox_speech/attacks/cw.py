@@ -18,6 +18,7 @@ class CarliniWagner(GradientAttack):
     audio.
     """
 
+    identity_name = "CarliniWagner"
     paper: ClassVar[str] = "Carlini and Wagner 2018, Audio Adversarial Examples"
 
     def search(self, target: Target, example: Example, rng: Generator) -> Search:

@@ -18,6 +18,8 @@ class Precomputed(SpeechAttack):
     that the manifest lacks are infeasible.
     """
 
+    identity_name = "Precomputed"
+
     path: Path
     """A table, or a folder with a manifest.csv. Columns: `path`, the adversarial file; `id` or `original`, the
     example's id or its clean file; and optionally `target`."""

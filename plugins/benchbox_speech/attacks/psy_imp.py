@@ -22,6 +22,7 @@ class Imperceptible(GradientAttack):
     second stage finds nothing better, the first stage's result is returned.
     """
 
+    identity_name = "Imperceptible"
     paper: ClassVar[str] = PAPER
 
     steps: PositiveInt = 250

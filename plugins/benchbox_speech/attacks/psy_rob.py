@@ -26,6 +26,7 @@ class Robust(GradientAttack):
     starts from the first stage's perturbation.
     """
 
+    identity_name = "Robust"
     paper: ClassVar[str] = PAPER
 
     adaptive: Literal[False] = False

@@ -24,6 +24,7 @@ class WeightedSampling(GradientAttack):
     samples; the success with the best SNR is returned.
     """
 
+    identity_name = "WeightedSampling"
     needs: ClassVar[frozenset[str]] = frozenset({"gradients", "alignment"})
     paper: ClassVar[str] = "Liu et al. 2020, Weighted-Sampling Audio Adversarial Example Attack"
 

@@ -9,6 +9,7 @@ from benchbox_speech.models.base import Recogniser
 class Entropy(ScoreDetector):
     """Flags a clip about which the model is unsure: the mean entropy of its output over time."""
 
+    identity_name = "Entropy"
     paper: ClassVar[str] = "Pizarro et al., DistriBlock (one of its features)"
 
     def statistic(self, model: Recogniser, wave: Tensor, rng: Generator) -> Tensor:

@@ -16,6 +16,7 @@ class Firm(TransformDetector):
     Each output sample is a weighted mean of recent inputs and outputs, with weights drawn for that sample.
     """
 
+    identity_name = "Firm"
     paper: ClassVar[str] = PAPER
 
     window: Annotated[int, Field(ge=3, le=11)] = 5

@@ -16,6 +16,7 @@ class Mp3(TransformDetector):
     The paper uses compression to repair audio. Here it is a detector, to be comparable with FIRM.
     """
 
+    identity_name = "Mp3"
     paper: ClassVar[str] = "Das et al. 2018, ADAGIO"
 
     compression: Annotated[float, Field(ge=0, le=0.99)] = 0.9

@@ -15,6 +15,7 @@ from benchbox_speech.transcripts import wer
 class MultiAsr(Pretrained, SpeechDefense):
     """Flags a clip that a second recogniser hears differently. Choose another one than the suite's model."""
 
+    identity_name = "MultiAsr"
     paper: ClassVar[str] = "Zeng et al. 2019, A Multiversion Programming Inspired Approach (MVP-EARS)"
 
     model: Literal["whisper", "hf-ctc"] = "whisper"

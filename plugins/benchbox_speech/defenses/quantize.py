@@ -9,6 +9,7 @@ from benchbox_speech.defenses.base import TransformDetector
 class Quantize(TransformDetector):
     """Flags a clip whose transcript changes when its samples are rounded to fewer bits."""
 
+    identity_name = "Quantize"
     paper: ClassVar[str] = "Hussain et al. 2021, WaveGuard"
 
     bits: Annotated[int, Field(ge=2, le=15)] = 6

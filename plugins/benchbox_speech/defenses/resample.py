@@ -11,6 +11,7 @@ from benchbox_speech.defenses.base import TransformDetector
 class Resample(TransformDetector):
     """Flags a clip whose transcript changes after ideal resampling to a lower rate and back."""
 
+    identity_name = "Resample"
     paper: ClassVar[str] = "Hussain et al. 2021, WaveGuard"
 
     rate: Annotated[int, Field(ge=1000, lt=RATE)] = 8000

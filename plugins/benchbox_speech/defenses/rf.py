@@ -16,6 +16,7 @@ class RecursiveFilter(TransformDetector):
     The paper does not give the filter behind its tables. The default is the only one that it shows (Eq. 6).
     """
 
+    identity_name = "RecursiveFilter"
     paper: ClassVar[str] = PAPER
 
     weights: Literal["paper", "equal"] = "paper"

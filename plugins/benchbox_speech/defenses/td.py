@@ -16,6 +16,7 @@ class TemporalDependency(SpeechDefense):
     waveform is cut, where they cut features computed from the whole clip.
     """
 
+    identity_name = "TemporalDependency"
     paper: ClassVar[str] = "Yang et al. 2019, Characterizing Audio Adversarial Examples Using Temporal Dependency"
 
     fraction: Annotated[float, Field(gt=0, lt=1)] = 0.5

@@ -24,6 +24,7 @@ class HfCtc(Pretrained, SpeechModel):
     Decoding is greedy, as in the stock pipeline. It stands in for the FIRM paper's DeepSpeech.
     """
 
+    identity_name = "HfCtc"
     offers: ClassVar[frozenset[str]] = frozenset({"gradients", "alignment"})
     paper: ClassVar[str] = "Baevski et al. 2020, wav2vec 2.0"
 

@@ -23,6 +23,7 @@ class Whisper(Pretrained, SpeechModel):
     Success is judged by free greedy decoding. It stands in for the FIRM paper's Lingvo.
     """
 
+    identity_name = "Whisper"
     offers: ClassVar[frozenset[str]] = frozenset({"gradients"})
     paper: ClassVar[str] = "Radford et al. 2022, Robust Speech Recognition via Large-Scale Weak Supervision"
 

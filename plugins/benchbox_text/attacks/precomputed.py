@@ -13,6 +13,8 @@ class Precomputed(TextAttack):
     Examples that the table lacks are infeasible.
     """
 
+    identity_name = "Precomputed"
+
     adaptive: bool = False
     path: Path
     """A table, or a folder with a manifest.csv. Columns: `text`, the adversarial text, and `id` or `original`,

@@ -27,6 +27,7 @@ class Pwws(WordAttack):
     current text, and skip a swap that does not help. Named entities get no special treatment.
     """
 
+    identity_name = "Pwws"
     paper: ClassVar[str] = "Ren et al. 2019, Generating Natural Language Adversarial Examples through PWWS"
 
     variant: Literal["paper", "textattack"] = "paper"

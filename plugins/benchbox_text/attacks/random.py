@@ -14,6 +14,7 @@ class Random(WordAttack):
     As in the paper's code, it tries a random number of the words that have synonyms, from a third to all.
     """
 
+    identity_name = "Random"
     paper: ClassVar[str] = "Wang and Wang 2020"
 
     def swaps(self, search: WordSearch, rng: Generator) -> Iterator[Edit]:

@@ -14,6 +14,7 @@ class Textfool(WordAttack):
     sense rank), as the paper describes; its code takes the last synonym. Words with the most synonyms go first.
     """
 
+    identity_name = "Textfool"
     paper: ClassVar[str] = "Kulynych, textfool, as used by Wang and Wang 2020"
 
     def swaps(self, search: WordSearch, rng: Generator) -> Iterator[Edit]:

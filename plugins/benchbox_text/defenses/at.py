@@ -19,6 +19,7 @@ class AdversarialTraining(UsesSynonyms, TextDefense):
     One static round, as in the RSE paper. Texts that the attack left unchanged are not added twice.
     """
 
+    identity_name = "AdversarialTraining"
     paper: ClassVar[str] = "Goodfellow et al. 2015, set up as in Wang and Wang 2020"
 
     share: Annotated[float, Field(gt=0, le=1)] = 0.1

@@ -20,6 +20,7 @@ class FrequencyGuided(UsesSynonyms, WordMap):
     source, where the paper joins WordNet with embedding neighbours.
     """
 
+    identity_name = "FrequencyGuided"
     paper: ClassVar[str] = "Mozes et al. 2021, Frequency-Guided Word Substitutions"
     uses_baseline: ClassVar[bool] = False
     needs_training_data: ClassVar[bool] = True

@@ -20,6 +20,7 @@ class RandomSubstitution(UsesSynonyms, WordDefense):
     of its padded length, and words are never dropped or drawn from outside the synonyms.
     """
 
+    identity_name = "RandomSubstitution"
     paper: ClassVar[str] = PAPER
     uses_baseline: ClassVar[bool] = False
 

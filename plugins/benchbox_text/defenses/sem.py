@@ -20,6 +20,7 @@ class SynonymEncoding(UsesSynonyms, WordMap):
     left as it is.
     """
 
+    identity_name = "SynonymEncoding"
     paper: ClassVar[str] = "Wang, Jin, Yang and He 2021, Natural Language Adversarial Defense through Synonym Encoding"
     uses_baseline: ClassVar[bool] = False
 

@@ -22,6 +22,8 @@ class HfClassifier(Pretrained, TextModel):
     for it, and the undefended row gets the same fine-tuning.
     """
 
+    identity_name = "HfClassifier"
+
     labels: dict[str, str] = {}  # noqa: RUF012
     """The model's name for each of the data's classes, where the names differ: `{good: POSITIVE}`."""
     max_length: PositiveInt | None = None

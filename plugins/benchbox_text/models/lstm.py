@@ -26,6 +26,7 @@ class Lstm(WordModel):
     is usually padding.
     """
 
+    identity_name = "Lstm"
     token_seconds: ClassVar[tuple[float, float]] = (1.5e-6, 1.2e-5)
 
     def build(self, vocabulary: Sequence[str], classes: Sequence[str], widths: Sequence[int]) -> WordClassifier:
@@ -35,6 +36,7 @@ class Lstm(WordModel):
 class BiLstm(WordModel):
     """As `lstm`, with 100 units in each direction."""
 
+    identity_name = "BiLstm"
     token_seconds: ClassVar[tuple[float, float]] = (5e-6, 2.5e-5)
 
     def build(self, vocabulary: Sequence[str], classes: Sequence[str], widths: Sequence[int]) -> WordClassifier:

@@ -19,6 +19,7 @@ class WordCnn(WordModel):
     the maximum over time, and a linear layer.
     """
 
+    identity_name = "WordCnn"
     extra_widths: ClassVar[tuple[int, ...]] = (50,)
     token_seconds: ClassVar[tuple[float, float]] = (3e-7, 6e-6)
 
