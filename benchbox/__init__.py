@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from benchbox.compiling import compiled as compiled
     from benchbox.components import Attack as Attack
     from benchbox.components import Dataset as Dataset
     from benchbox.components import Defense as Defense
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from benchbox.errors import Infeasible as Infeasible
     from benchbox.errors import InputError as InputError
     from benchbox.errors import OutOfQueries as OutOfQueries
+    from benchbox.errors import WrongForm as WrongForm
     from benchbox.errors import nearest as nearest
     from benchbox.files import atomic as atomic
     from benchbox.hooks import hookimpl as hookimpl
@@ -37,9 +39,10 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `benchbox --help` and the report side never import torch.
 _MODULES = {
+    "compiling": ["compiled"],
     "components": ["Attack", "Dataset", "Defense", "Model"],
     "digests": ["digest"],
-    "errors": ["Infeasible", "InputError", "OutOfQueries", "nearest"],
+    "errors": ["Infeasible", "InputError", "OutOfQueries", "WrongForm", "nearest"],
     "files": ["atomic"],
     "hooks": ["hookimpl"],
     "hub": ["Pretrained"],

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from benchbox import intervals
-from benchbox.metrics import Scored
+from benchbox import coverage, intervals
+from benchbox.metrics import SURVIVED, Scored, untried_share
 from benchbox.results import NONE, WORST
 
 FEWEST_SUCCESSES = 10
 FEWEST_ANSWERS = 5
+NOTABLE_SHARE = 0.05
 
 
 def undeclared_randomness(entry: Scored) -> bool:
@@ -17,9 +18,37 @@ def undeclared_randomness(entry: Scored) -> bool:
 
 
 def flat_gradients(entry: Scored) -> bool:
-    # Only its own attacks tell on a defense. The others took their gradients from the bare model.
-    own = entry.ranked_on if entry.about.defense.label == NONE else _labels(entry, adaptive=True)
-    return any(entry.rows[label]["flat_steps"].sum() > 0.5 * entry.rows[label]["queries"].sum() for label in own)
+    return any(
+        entry.rows[label]["flat_steps"].sum() > 0.5 * entry.rows[label]["queries"].sum() for label in _own(entry)
+    )
+
+
+def flat_scores(entry: Scored) -> bool:
+    return any(coverage.is_blind(entry, label) for label in _own(entry))
+
+
+def untried_examples(entry: Scored) -> bool:
+    if (rows := entry.rows.get(WORST)) is None:
+        return False
+    return bool(untried_share(rows) + (rows["outcome"] == "infeasible").mean() >= NOTABLE_SHARE)
+
+
+def over_budget(entry: Scored) -> bool:
+    """Whether examples survived only in that every input made for them broke the budget."""
+    if not entry.ranked_on:
+        return False
+    rows = pd.concat(entry.rows[label] for label in entry.ranked_on)
+    refused = (rows["outcome"] == "out_of_budget") & (rows["exhausted"] != 1)
+    return bool(refused.groupby(rows["example"].to_numpy()).all().mean() >= NOTABLE_SHARE)
+
+
+def model_never_asked(entry: Scored) -> bool:
+    """Whether the undefended model only met inputs that were made without it, such as those of a table."""
+    if entry.about.defense.label != NONE or not entry.ranked_on:
+        return False
+    # An adaptive attack has nothing to adapt to here. It hands on the unaware result, whose queries are not its own.
+    asked = _labels(entry, adaptive=True) or any(entry.rows[label]["queries"].sum() for label in entry.ranked_on)
+    return not asked and bool(entry.rows[WORST]["outcome"].isin(SURVIVED).any())
 
 
 def degenerate(entry: Scored) -> bool:
@@ -78,6 +107,10 @@ def unreachable_threshold(entry: Scored) -> bool:
 CHECKS: dict[str, Callable[[Scored], bool]] = {
     "undeclared randomness": undeclared_randomness,
     "flat gradients": flat_gradients,
+    "flat scores": flat_scores,
+    "untried examples": untried_examples,
+    "over budget": over_budget,
+    "model never asked": model_never_asked,
     "degenerate": degenerate,
     "weak adaptive attack": weak_adaptive_attack,
     "success still rising": still_rising,
@@ -90,6 +123,11 @@ CHECKS: dict[str, Callable[[Scored], bool]] = {
 
 def flags(entry: Scored) -> list[str]:
     return [name for name, raised in CHECKS.items() if raised(entry)]
+
+
+def _own(entry: Scored) -> list[str]:
+    """The attacks that tell on this entry. The others took their gradients and scores from the bare model."""
+    return entry.ranked_on if entry.about.defense.label == NONE else _labels(entry, adaptive=True)
 
 
 def _labels(entry: Scored, adaptive: bool) -> list[str]:

@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from benchbox.errors import InputError, WriteError
+from benchbox.quiet import verbosity
 from benchbox.report.escape import printable
 
 if TYPE_CHECKING:
@@ -71,17 +72,22 @@ def run(
     device: Annotated[str, Option(metavar="auto|cpu|cuda")] = "auto",
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what is cached and what is left.")] = False,
+    fresh: Annotated[bool, Option("--fresh", help="Compute everything again, whatever the cache holds.")] = False,
+    verbose: Annotated[bool, Option("--verbose", help="Show the warnings of libraries and plugins.")] = False,
 ) -> None:
     """Run a suite. Running it again resumes."""
     from benchbox.report import tables, terminal
     from benchbox.runner import Run
 
     selections = {"models": model or None, "attacks": attack or None, "defenses": defense or None}
-    prepared = Run.prepare(suite, selections, cache_dir, data_dir, device, scheduler, examples=examples, seed=seed)
+    with verbosity(verbose):
+        prepared = Run.prepare(
+            suite, selections, cache_dir, data_dir, device, scheduler, fresh, examples=examples, seed=seed
+        )
     if dry_run:
         _say("\n".join(prepared.forecast(jobs)))
         return
-    results = prepared.execute(out, jobs, _console(stderr=True))
+    results = prepared.execute(out, jobs, _console(stderr=True), verbose)
     terminal.show(tables.sections(results.entries), _console())
     _say(f"\nResults are in {results.folder}: README.md, index.html, summary.csv")
     raise typer.Exit(int(results.failed))

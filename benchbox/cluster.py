@@ -1,5 +1,6 @@
 """Runs units on a Dask cluster, after checking that its workers can do the same work as this process."""
 
+import logging
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -10,13 +11,12 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from benchbox import files
-from benchbox.digests import is_loose
-from benchbox.errors import InputError
+from benchbox import devices, files
+from benchbox.contents import is_loose
+from benchbox.dependencies import Dependencies
+from benchbox.errors import Disconnected, InputError
 from benchbox.executors import Workers
-from benchbox.plan import Plan, code_digest
+from benchbox.plan import Plan
 
 CONNECT_SECONDS = 10
 WAIT_SECONDS = 600
@@ -32,7 +32,7 @@ def _client(address: str) -> Iterator[Any]:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
-    with client:
+    with _without_client_log(), client:
         try:
             client.wait_for_workers(1, timeout=WAIT_SECONDS)
         except TimeoutError as error:
@@ -40,34 +40,57 @@ def _client(address: str) -> Iterator[Any]:
         yield client
 
 
-def has_gpus(address: str) -> bool:
+@contextmanager
+def _without_client_log() -> Iterator[None]:
+    """When the scheduler goes away, the client logs pages of tracebacks. The run says so in one line."""
+    logger = logging.getLogger("distributed.client")
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
+
+
+def find_gpus(address: str) -> devices.Gpus:
+    """The cluster's GPUs, which count only if every worker has one."""
     with _client(address) as client:
-        return all(client.run(_has_gpu).values())
-
-
-def _has_gpu() -> bool:
-    return torch.cuda.is_available()
+        found = list(client.run(devices.find_gpus).values())
+    problems = sorted({problem for each in found for problem in each.problems})
+    return devices.Gpus(found[0].usable if all(each.usable for each in found) else [], problems)
 
 
 @contextmanager
 def workers(address: str, plan: Plan) -> Iterator[Workers]:
     with _client(address) as client:
         _check(client, plan)
-        yield _Cluster(client)
+        yield _Cluster(client, address)
 
 
 class _Cluster:
-    def __init__(self, client: Any) -> None:
-        self._client, self._executor = client, client.get_executor(pure=False)
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address, self._executor = client, address, client.get_executor(pure=False)
 
-    @property
-    def count(self) -> int:
+    def slots(self) -> dict[str, int]:
         # Asked anew each time, as a batch queue delivers its workers one by one.
-        return max(1, len(self._client.nthreads()))
+        with self._connected():
+            return dict.fromkeys(("cpu", "cuda"), max(1, len(self._client.nthreads())))
 
-    def submit(self, call: Callable[..., Any], *args: Any) -> Future[Any]:
-        # Wrapped, so that Dask does not search the arguments for tasks of its own.
-        return self._executor.submit(partial(call, *args))
+    def submit(self, device: str, call: Callable[..., Any], *args: Any) -> Future[Any]:
+        with self._connected():
+            # Wrapped, so that Dask does not search the arguments for tasks of its own.
+            return self._executor.submit(partial(call, *args))
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        message = f"the Dask scheduler at {self._address} went away. Finished work is kept: run again to resume"
+        if self._client.status != "running":
+            raise Disconnected(message)
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise Disconnected(message) from error
+            raise
 
 
 def _check(client: Any, plan: Plan) -> None:
@@ -76,7 +99,7 @@ def _check(client: Any, plan: Plan) -> None:
     suite = plan.suite
     components = [*suite.models.values(), *suite.attacks.values(), *suite.defenses.values()]
     classes = {type(component) for component in components if not is_loose(type(component))}
-    code = {(cls.__module__, cls.__qualname__): code_digest(cls) for cls in classes}
+    code = {(cls.__module__, cls.__qualname__): plan.dependencies.of_class(cls) for cls in classes}
     token = plan.store.root / f"{files.TEMPORARY}{uuid.uuid4().hex}"
     values = [plan.sample.test[0].input, *(value for each in components for value in each.model_dump().values())]
     files.write(token, b"")
@@ -94,11 +117,12 @@ def _lacking(code: dict[tuple[str, str], str], token: Path, paths: list[Path]) -
     for path in paths:
         if not path.exists():
             return f"it does not see {path}. Put the data on shared storage."
+    dependencies = Dependencies()
     for (module, name), wanted in code.items():
         try:
             cls = attrgetter(name)(import_module(module))
         except (ImportError, AttributeError):
             return f"it lacks {module}.{name}. Install the same plugins there."
-        if code_digest(cls) != wanted:
-            return f"its {module.partition('.')[0]} or its benchbox differs from this one. Install the same versions."
+        if dependencies.of_class(cls) != wanted:
+            return f"its {module.partition('.')[0]} or a library differs from this one. Install the same versions."
     return ""

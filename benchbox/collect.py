@@ -1,23 +1,24 @@
 """Gathers a finished plan's records into results with their provenance."""
 
 import json
-import platform
-from collections.abc import Iterator
-from importlib.metadata import version
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import pandas as pd
 
 from benchbox.components import Component
-from benchbox.plan import Entry, Plan, Unit
+from benchbox.digests import digest
+from benchbox.execution import packages
+from benchbox.jobs import TARGET_COLUMNS
+from benchbox.plan import WHOLE, Entry, Plan, Unit
 from benchbox.registry import Registry
 from benchbox.results import NONE, AttackPart, Part, Provenance, Result, TaskInfo
 from benchbox.sample import data_digest
 from benchbox.store import Record
 from benchbox.task import Example
 
-PACKAGES = ("benchbox-robustness", "numpy", "torch", "transformers")
 INPUTS = "inputs"
 
 
@@ -26,17 +27,19 @@ class Collector:
         self.plan, self.registry = plan, registry
         self.files: dict[str, Path] = {}
         """The stored inputs that rows refer to, by their path in the output folder."""
+        self._mismatches = {label: attack.mismatch(plan.sample.test) for label, attack in plan.suite.attacks.items()}
 
     def results(self) -> list[Result]:
         suite, sample, task = self.plan.suite, self.plan.sample, self.plan.suite.dataset.task
-        # A dataset is the same if its rows are, whatever options led to them.
-        dataset, note = self._part(None, suite.dataset), f"{suite.dataset.note} {sample.data.note}".strip()
+        # A dataset is the same if its rows are, whatever options led to them, and if they are judged the same way.
+        identity = self.plan.training_digest if task.version == 1 else digest(self.plan.training_digest, task.version)
+        notes = [sample.data.note, sample.meaning, *self._conversions(), task.note]
         shared: dict[str, Any] = {
             "suite": suite.name,
             "task": TaskInfo(
                 name=task.name, suffix=task.suffix, classifier=bool(sample.data.classes), measures=list(task.measures)
             ),
-            "dataset": dataset.model_copy(update={"identity": self.plan.training_digest, "note": note}),
+            "dataset": self._part(None, suite.dataset, identity, notes),
             "public_ids": suite.dataset.public,
             "training_examples": len(sample.data.train),
             "data_digest": data_digest(sample.test),
@@ -44,17 +47,19 @@ class Collector:
             "examples": len(sample.test),
             "seed": suite.seed,
             "budget": suite.budget.model_dump(mode="json"),
-            "device": self.plan.device,
-            "packages": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
         }
         return [self._result(entry, shared) for entry in self.plan.entries]
 
     def _result(self, entry: Entry, shared: dict[str, Any]) -> Result:
         suite = self.plan.suite
         defense = suite.defenses.get(entry.defense)
+        others = entry.judged[NONE][0].needs["model"].records[WHOLE.id].get("other_classes", [])
+        more = f"The model can also answer {', '.join(others)}, which the data has no class for. That counts as wrong."
         about = Provenance(
             **shared,
-            model=self._part(entry.model, suite.models[entry.model]),
+            device=self.plan.devices[entry.model],
+            packages=_made_with(entry),
+            model=self._part(entry.model, suite.models[entry.model], notes=[more] if others else []),
             defense=self._part(entry.defense, defense) if defense else Part(label=NONE),
             detector=bool(defense and defense.is_detector),
             attacks=[self._attack(label, entry) for label in suite.attacks],
@@ -64,7 +69,7 @@ class Collector:
             for label, units in entry.judged.items()
             for unit in units
             for example in unit.examples.values()
-            for row in self._rows(unit, example, label)
+            for row in self._rows(unit, example, label, others)
         ]
         table = pd.DataFrame(rows)
         clean = table[table["attack"] == NONE].reindex(columns=["answer", "label"])
@@ -77,15 +82,29 @@ class Collector:
         attack, size = self.plan.suite.attacks[label], len(self.plan.sample.test)
         examples = min(attack.examples or size, size)
         ordinary = self.plan.budget(attack) == self.plan.suite.budget and not attack.trials
+        made = (record for unit in entry.judged.get(label, []) for record in unit.needs["attack"].records.values())
+        reasons = {self._mismatches[label] or record.get("untried") for record in made}
+        where = "" if self._mismatches[label] else "On some examples, "
+        notes = [f"{where}{label} {reason}." for reason in sorted(filter(None, reasons))]
         return AttackPart(
-            **self._part(label, attack).model_dump(),
+            **self._part(label, attack, notes=notes).model_dump(),
             adaptive=attack.adaptive,
             examples=examples,
             ranked=ordinary and examples == size,
             skipped=entry.skipped.get(label, ""),
         )
 
-    def _part(self, label: str | None, component: Component) -> Part:
+    def _conversions(self) -> list[str]:
+        units = self.plan.entries[0].judged[NONE]
+        done = Counter(
+            each for unit in units for record in unit.records.values() for each in record.get("conversions", [])
+        )
+        return [
+            f"{count} of {len(self.plan.sample.test)} inputs {'was' if count == 1 else 'were'} {what}."
+            for what, count in sorted(done.items())
+        ]
+
+    def _part(self, label: str | None, component: Component, identity: str = "", notes: Sequence[str] = ()) -> Part:
         origin = self.registry.origin(component)
         use = origin.name if origin else type(component).__name__
         return Part(
@@ -93,14 +112,14 @@ class Collector:
             use=use,
             options=json.loads(json.dumps(component.model_dump(), default=_shown)),
             private=_private(component),
-            identity=component.identity(),
+            identity=identity or component.identity(),
             package=origin.package if origin else "",
             version=origin.version if origin else "",
             paper=component.paper,
-            note=component.note,
+            note=" ".join(filter(None, [component.note, *notes])),
         )
 
-    def _rows(self, unit: Unit, example: Example, label: str) -> Iterator[dict[str, Any]]:
+    def _rows(self, unit: Unit, example: Example, label: str, other_classes: list[str]) -> Iterator[dict[str, Any]]:
         record = unit.records[example.id]
         if "error" in record:
             yield {"outcome": "error", "note": record["error"]}
@@ -108,13 +127,12 @@ class Collector:
         common = {"label": example.label, "target": record["target"]}
         if attack := unit.needs.get("attack"):
             made = attack.records[example.id]
-            common |= {
-                name: made.get(name) for name in ("queries", "query_limit", "exhausted", "found_at", "flat_steps")
-            }
+            common |= {name: made.get(name) for name in (*TARGET_COLUMNS, "query_limit")}
+            common["untried"] = True if made.get("untried") or self._mismatches[label] else None
             common |= {"seconds": _seconds(attack, example), "input": self._input(made)}
         elif label == NONE:
             common["input"] = self._input(record)
-        classes = self.plan.sample.data.classes
+        classes = [*self.plan.sample.data.classes, *other_classes]
         for row in (common | each for each in record["rows"]):
             yield row | {name: classes[row[name]] for name in ("label", "answer") if classes and name in row}
 
@@ -124,6 +142,20 @@ class Collector:
         name = f"{INPUTS}/{record['file']}"
         self.files[name] = self.plan.store.blob(record["file"])
         return name
+
+
+def _made_with(entry: Entry) -> dict[str, str]:
+    """The versions that computed an entry's rows and all that they rest on. Cached work may be older than this run."""
+    versions, seen = defaultdict(set), set()
+    waiting = {unit for units in entry.judged.values() for unit in units}
+    while waiting := waiting - seen:
+        seen |= waiting
+        for unit in waiting:
+            for record in unit.records.values() if unit.kind != "check" else []:
+                for name, version in record.get("packages", {}).items():
+                    versions[name].add(version)
+        waiting = {need for unit in waiting for need in unit.needs.values()}
+    return {name: ", ".join(sorted(found)) for name, found in versions.items()} or packages()
 
 
 def _seconds(attack: Unit, example: Example) -> float:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from abc import abstractmethod
 from collections import abc
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import PositiveInt, PrivateAttr, field_validator
@@ -44,6 +45,9 @@ class Component(Options):
         """Pin whatever lies outside the options, such as a hub revision. Called once, before any work."""
         return self
 
+    def check_examples(self, examples: Sequence[Example]) -> None:
+        """Raise `InputError` if one of these is past this component's limits. Called once, before any work."""
+
     def identity(self) -> str:
         """A digest of what this component does. It fixes seeds and decides which results are comparable."""
         # A class speaks for itself alone: a subclass of a declared method is another method. It does build on that
@@ -58,9 +62,16 @@ class Component(Options):
         return self.model_dump()
 
     def fresh(self) -> Self:
-        """A copy with the same options, and nothing that this one has remembered from files or data."""
-        options = {name: getattr(self, name) for name in type(self).model_fields}
-        return type(self).model_construct(self.model_fields_set, **options)
+        """A copy with the same options, without what this one's cached properties remember of files or data."""
+        made = copy.copy(self)
+        for name in vars(made).keys() - type(self).model_fields.keys():
+            del vars(made)[name]
+        # A private attribute that the caller set is part of the component, as much as an option is.
+        for name, value in (self.__pydantic_private__ or {}).items():
+            setattr(made, name, copy.copy(value) if isinstance(value, dict | list | set) else value)
+        # One that the component works out from its options is worked out again, as a file may have changed.
+        made.model_post_init(None)
+        return made
 
     def overrides(self, method: str, base: type[Component]) -> bool:
         return getattr(type(self), method) is not getattr(base, method)
@@ -82,6 +93,8 @@ class Model(Component):
 
     offers: ClassVar[frozenset[str]] = frozenset()
     """What attacks can get besides answers, such as `scores` or `gradients`."""
+    gains_from_gpu: ClassVar[bool] = True
+    """If not, `--device auto` keeps this model on the CPU, where it can have every core."""
 
     @abstractmethod
     def load(self, state: State, classes: Sequence[str], device: str) -> Any:
@@ -90,6 +103,9 @@ class Model(Component):
     def train(self, training: Training) -> State:
         """Optional: learn from `training.examples`, passed through `training.defense` if there is one."""
         raise NotImplementedError
+
+    def check_network(self, network: Any, examples: Iterable[Example], classes: Sequence[str]) -> None:
+        """Raise `InputError` if the loaded network does not suit these examples. Called once, before any attack."""
 
     def retrainable(self) -> Self:
         """This model as it must be set up when a defense in the suite retrains it."""
@@ -157,6 +173,13 @@ class Attack(Component):
     def aim(self, example: Example) -> Example:
         """The example with the goal that this attack pursues."""
         return example
+
+    def mismatch(self, examples: Sequence[Example]) -> str:
+        """Why this attack does not suit the sample as a whole, as in "has English synonyms only", or nothing.
+
+        It still runs, but the examples that survive it count as untried.
+        """
+        return ""
 
     def prerequisite(self, defense: Defense | None) -> Attack | None:
         """An attack on the undefended model whose cached result this one receives as `target.start`.

@@ -12,7 +12,7 @@ from rich.console import Console
 
 from benchbox import audit, seeds
 from benchbox.components import KINDS, Attack, Component, Dataset
-from benchbox.errors import InputError, OutOfQueries
+from benchbox.errors import InputError, OutOfQueries, SetupError
 from benchbox.execution import isolated
 from benchbox.jobs import AttackJob, Needs
 from benchbox.metrics import Results
@@ -47,7 +47,10 @@ def examine(component: Component) -> Findings:
         component = component.model_copy(update={key: own[key] for key in ("examples", "max_queries") if key in own})
     with tempfile.TemporaryDirectory() as scratch:
         run = Run.prepare(suite, {kind: {LABEL: component}}, Path(scratch, "cache"), None, "cpu")
-        results = run.execute(Path(scratch, "out"), 1, Console(quiet=True))
+        try:
+            results = run.execute(Path(scratch, "out"), 1, Console(quiet=True))
+        except SetupError as error:
+            return {"runs, with the right shapes": str(error)}
         findings = {"runs, with the right shapes": "\n".join(run.failures())}
         if not results.failed:
             with isolated():

@@ -1,14 +1,13 @@
-"""Content digests of options, files and source code."""
+"""Content digests of options and files."""
 
 import hashlib
 import json
-import sys
-import time
 from functools import lru_cache
 from pathlib import Path
-from types import FunctionType
 
 import cloudpickle
+
+from benchbox.contents import Contents, is_loose
 
 
 def digest(*parts: object) -> str:
@@ -27,6 +26,9 @@ def _plain(value: object) -> object:
         return sha(value)
     if isinstance(value, set | frozenset):
         return sorted(map(digest, value))
+    if callable(value) or hasattr(value, "detach") or is_loose(type(value)):
+        # The pickle of a function holds its line numbers, and that of a tensor its address in memory.
+        return Contents().digest(value)
     # Equal objects may pickle differently, which costs a cache miss but never gives a wrong hit.
     return sha(cloudpickle.dumps(value))
 
@@ -52,30 +54,3 @@ def _folder(folder: Path) -> dict[str, str]:
         for name in names
         if not any(part.startswith(".") or part == "__pycache__" for part in name.parts)
     }
-
-
-def source_digest(classes: list[type], loaded_at: float) -> str:
-    """A digest of the packages that define `classes`."""
-    packages: set[Path] = set()
-    loose = []
-    for cls in classes:
-        if is_loose(cls):
-            # Pickling its methods by value covers their code and the variables that they read.
-            loose.append({name: member for name, member in vars(cls).items() if _is_code(name, member)})
-        else:
-            module = sys.modules[cls.__module__.partition(".")[0]]
-            packages.update(map(Path, getattr(module, "__path__", None) or [str(module.__file__)]))
-    # After an edit, a notebook may still be running the old code, whose results must not pass for the new code's.
-    sources = (path for package in packages for path in (package.rglob("*.py") if package.is_dir() else [package]))
-    edited = any(loaded_at < path.stat().st_mtime <= time.time() for path in sources)
-    return digest(sorted(digest(package) for package in packages), loose, edited and loaded_at)
-
-
-def is_loose(cls: type) -> bool:
-    """Whether a class comes from a notebook, a script or a function, and so from no package."""
-    file = getattr(sys.modules.get(cls.__module__), "__file__", None)
-    return cls.__module__ == "__main__" or "<locals>" in cls.__qualname__ or not file
-
-
-def _is_code(name: str, member: object) -> bool:
-    return isinstance(member, FunctionType) or not name.startswith(("__", "_abc", "model_"))

@@ -11,6 +11,10 @@ class SetupError(InputError):
     """Bad input that no example can get past, such as a model that does not load. It stops the run."""
 
 
+class WrongForm(InputError):
+    """A plugin returned something that benchbox would misread."""
+
+
 class Infeasible(Exception):
     """Raised by an attack when no input could reach the goal. The example then counts for neither side."""
 
@@ -21,6 +25,10 @@ class OutOfQueries(Exception):
 
 class WriteError(Exception):
     """The cache or the output folder cannot be written. It stops the run, as no result could be kept."""
+
+
+class Disconnected(Exception):
+    """The cluster is gone. The run ends, and reports what had finished."""
 
 
 def nearest(name: str, known: list[str]) -> str:

@@ -4,39 +4,47 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import loky
 import psutil
 
+from benchbox import memory
+from benchbox.devices import EXACT_ENVIRONMENT
+
 # Enough for the hungriest suite measured in docs/performance.md.
 WORKER_BYTES = 3584 * 2**20
-GPU_WORKERS = 2
+WORKERS_PER_GPU = 2
 _ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")}
 # Otherwise loky takes a loaded model for a leak, and restarts the worker.
 _ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"
 
 
 class Workers(Protocol):
-    @property
-    def count(self) -> int: ...
+    def slots(self) -> dict[str, int]:
+        """How many units may run at once on each device. Raises `Disconnected` if the workers are gone for good."""
 
-    def submit(self, call: Callable[..., Any], *args: Any) -> Future[Any]: ...
+    def submit(self, device: str, call: Callable[..., Any], *args: Any) -> Future[Any]: ...
 
 
-def default_jobs(device: str) -> int:
-    """As many workers as cores and memory allow."""
-    jobs = max(1, min(loky.cpu_count(), psutil.virtual_memory().available // WORKER_BYTES))
-    return min(jobs, GPU_WORKERS) if device == "cuda" else jobs
+def local_slots(jobs: int | None, gpus: Sequence[str]) -> dict[str, int]:
+    """`jobs` workers, or as many as cores and memory allow. That is also the limit on all devices together."""
+    if jobs:
+        return {"cpu": jobs, "cuda": jobs}
+    count = max(1, min(loky.cpu_count(), memory.available() // WORKER_BYTES))
+    return {"cpu": count, "cuda": min(count, WORKERS_PER_GPU * max(1, len(gpus)))}
 
 
 @contextmanager
-def local(jobs: int) -> Iterator[Workers]:
-    pool = _Pool(jobs)
+def local(jobs: int | None, gpus: Sequence[str]) -> Iterator[Workers]:
+    pool = _Pool(local_slots(jobs, gpus), gpus)
     try:
+        # Only on request, since a plugin that crashes would take the run with it.
         yield _Inline() if jobs == 1 else pool
     finally:
         pool.close()
@@ -45,12 +53,20 @@ def local(jobs: int) -> Iterator[Workers]:
 class _Inline:
     """Runs in the calling process, where a debugger can follow."""
 
-    count = 1
+    def slots(self) -> dict[str, int]:
+        return {"cpu": 1, "cuda": 1}
 
-    def submit(self, call: Callable[..., Any], *args: Any) -> Future[Any]:
+    def submit(self, device: str, call: Callable[..., Any], *args: Any) -> Future[Any]:
         future: Future[Any] = Future()
         future.set_result(call(*args))
         return future
+
+
+@dataclass
+class _Lane:
+    executor: Any
+    gpu: str | None
+    last: Future[Any]
 
 
 class _Pool:
@@ -59,25 +75,33 @@ class _Pool:
     loky, unlike the standard pool, can send classes defined in a notebook and needs no main-module guard.
     """
 
-    def __init__(self, count: int) -> None:
-        self.count = count
-        self._lanes: dict[Any, Future[Any]] = {}
+    def __init__(self, slots: dict[str, int], gpus: Sequence[str]) -> None:
+        self._slots, self._gpus = slots, gpus
+        self._lanes: list[_Lane] = []
 
-    def submit(self, call: Callable[..., Any], *args: Any) -> Future[Any]:
-        for lane, last in list(self._lanes.items()):
-            if last.done():
+    def slots(self) -> dict[str, int]:
+        return self._slots
+
+    def submit(self, device: str, call: Callable[..., Any], *args: Any) -> Future[Any]:
+        for lane in list(self._lanes):
+            if lane.last.done() and (lane.gpu is not None) == (device == "cuda"):
                 try:
-                    self._lanes[lane] = lane.submit(call, *args)
-                    return self._lanes[lane]
+                    lane.last = lane.executor.submit(call, *args)
+                    return lane.last
                 except loky.BrokenProcessPool:
-                    del self._lanes[lane]
-        lane = loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ENVIRONMENT)
-        self._lanes[lane] = lane.submit(call, *args)
-        return self._lanes[lane]
+                    self._lanes.remove(lane)
+        gpu, environment = None, _ENVIRONMENT
+        if device == "cuda":
+            busy = Counter(lane.gpu for lane in self._lanes)
+            gpu = min(self._gpus, key=busy.__getitem__)
+            environment = environment | EXACT_ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": gpu}
+        executor = loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=environment)
+        self._lanes.append(_Lane(executor, gpu, executor.submit(call, *args)))
+        return self._lanes[-1].last
 
     def close(self) -> None:
         for lane in self._lanes:
-            lane.shutdown(kill_workers=True)
+            lane.executor.shutdown(kill_workers=True)
 
 
 def _follow(parent: int) -> None:
@@ -85,8 +109,10 @@ def _follow(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -22,6 +22,13 @@ from benchbox.training import Training, dump_state
 Needs = dict[str, Record]
 Steps = Generator[Any, Any, Record]
 
+TARGET_COLUMNS = ("queries", "exhausted", "found_at", "flat_steps", "flat_score", "untried")
+
+
+def known_to_vary(needs: Needs) -> bool:
+    """Whether the check of the model or the defense saw randomness, which a few repeats on one input may miss."""
+    return any(needs.get(check, {}).get("varies") for check in ("model", "defense"))
+
 
 @dataclass(frozen=True)
 class Job:
@@ -94,8 +101,10 @@ class AttackJob(Job):
                 else:
                     proposal = self.attack.run(target, example, rng)
         except Infeasible as error:
-            return {"infeasible": str(error) or "infeasible"}
-        spent = {name: getattr(target, name) for name in ("queries", "exhausted", "found_at", "flat_steps")}
+            return {"infeasible": str(error) or "infeasible", "untried": target.untried}
+        if target.exhausted and target.queries < (target.max_queries or 0) / 2:
+            target.untried = target.untried or "stopped with most of its queries unspent"
+        spent = {name: getattr(target, name) for name in TARGET_COLUMNS}
         return self.keep(proposal) | spent | {"query_limit": self.attack.query_limit}
 
     def answer_together(self, questions: Sequence[Any]) -> Sequence[Any]:
@@ -107,12 +116,16 @@ class AttackJob(Job):
         example = copy.deepcopy(task.load(example, network))
         seed = seeds.derive(system.seed, example.id, self.identity)
         seeds.seed_globals(seed)
+        probed = defense or system.model_life
+        randomized = known_to_vary(needs) or bool(
+            probed and probe_answers(network, defense, example.input, seed).varies
+        )
         target = task.target(
             network,
             defense,
             seeds.generator(seed, "draws"),
             self.budget,
-            randomized=bool(defense and probe_answers(network, defense, example.input, seed).varies),
+            randomized=randomized,
             draws=self.attack.draws,
             max_queries=self.attack.max_queries,
             start=self.stored_input(needs["start"]) if "start" in needs else None,

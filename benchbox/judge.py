@@ -9,9 +9,11 @@ from typing import Any
 
 from benchbox import seeds
 from benchbox.components import Attack, Defense
-from benchbox.jobs import Job, Needs
+from benchbox.errors import SetupError
+from benchbox.jobs import Job, Needs, known_to_vary
 from benchbox.options import Options
 from benchbox.probe import predict, probe, probe_answers
+from benchbox.results import CONTENT, KEYS, NUMBERS
 from benchbox.store import Record
 from benchbox.system import unchanged
 from benchbox.task import Example, Task
@@ -31,21 +33,24 @@ class JudgeJob(Job):
     def run(self, example: Example, needs: Needs) -> Record:
         system = self.system
         network = system.network(needs.get("weights"))
+        conversions = [] if self.attack else list(system.task.conversions(example))
         example = system.task.load(example, network)
         seed = seeds.derive(system.seed, "judge", example.id, self.identity)
-        judge = _Judge(system.task, network, system.fitted(needs.get("state")), example, seed)
+        judge = _Judge(system.task, network, system.fitted(needs.get("state")), example, seed, known_to_vary(needs))
         with unchanged(network):
             if self.attack:
                 rows = self._attacked(judge, self.attack, needs["attack"], needs["clean"]["rows"][0])
                 return {"rows": rows, "target": example.target}
             clean = judge.observe(example.input)
         row = clean | {"outcome": "failure" if clean["majority"] else "already_wrong"}
-        return {"rows": [row], "target": example.target} | self.keep(example.input)
+        return {"rows": [row], "target": example.target, "conversions": conversions} | self.keep(example.input)
 
     def _attacked(self, judge: "_Judge", attack: Attack, record: Record, clean: Row) -> list[Row]:
-        if "infeasible" in record:
+        # Leaving out an example that the system gets wrong anyway would raise its robust accuracy.
+        if "infeasible" in record and clean["majority"]:
             return [{"outcome": "infeasible", "note": record["infeasible"]}]
-        task, original, proposal = judge.task, judge.example.input, self.stored_input(record)
+        task, original = judge.task, judge.example.input
+        proposal = original if "infeasible" in record else self.stored_input(record)
         size = task.measure(original, proposal)
         allowed = task.within(self.budget, size)
         changed = task.encode(proposal) != task.encode(original)
@@ -63,7 +68,7 @@ class JudgeJob(Job):
                 | size
                 | {
                     "trial": trial,
-                    "outcome": _outcome(row, clean, allowed and not record["exhausted"]),
+                    "outcome": _outcome(row, clean, allowed and not record.get("exhausted")),
                     "clean_accuracy": clean["accuracy"],
                     "clean_score": clean.get("score"),
                 }
@@ -72,6 +77,20 @@ class JudgeJob(Job):
                 row |= judge.detector_measures(benign, hostile, trial)
             rows.append(row)
         return rows
+
+
+def own_measures(task: Task, network: Any, defense: Defense, input: Any, example: Example, rng: Any) -> Row:
+    """What a defense reports about itself. It may add to a row, but not replace what the judge has measured."""
+    reported = defense.assess(network, copy.deepcopy(input), example, rng)
+    judged = {}
+    if reported:
+        answer = task.answer(predict(network, None, input, [rng])[0])
+        judged = task.measure(example.input, input) | task.assess(answer, example)
+    if taken := sorted(reported.keys() & {*KEYS, *NUMBERS, *CONTENT, *judged}):
+        raise SetupError(
+            f"{type(defense).__name__}.assess returned '{taken[0]}', a column that only the judge may fill. Remove it."
+        )
+    return reported
 
 
 def _outcome(row: Row, clean: Row, inside_budget: bool) -> str:
@@ -89,13 +108,14 @@ class _Judge:
     defense: Defense | None
     example: Example
     seed: int
+    varies: bool
 
     def observe(self, input: Any, trial: int = 0) -> Row:
         """How the system treats one input, on draws that no attack has seen."""
         rng = seeds.generator(self.seed, trial)
         first = probe_answers(self.network, self.defense, input, *seeds.spawn(rng, 1))
         scoring = choosing = [self.task.answer(first.value)]
-        if first.varies:
+        if first.varies or self.varies:
             # The worst attack is picked on draws of its own: picked on the scoring draws, it would be the
             # attack with the best luck.
             rngs = seeds.generators(seeds.spawn(rng, SCORING_DRAWS + SELECTION_DRAWS))
@@ -109,19 +129,19 @@ class _Judge:
             "majority": self._survival([majority]),
             "selection": self._survival(choosing),
             "draws": len(scoring),
-            "undeclared": first.undeclared,
+            "undeclared": first.undeclared or self.varies,
         }
         if self.defense and self.defense.is_detector:
             score = probe(lambda rng: self._score(input, rng), *seeds.spawn(rng, 1))
             row["score"] = score.value
             row["selection_score"] = self._score(input, rng) if score.varies else score.value
-            row["undeclared"] = first.undeclared or score.undeclared
+            row["undeclared"] |= score.undeclared
         return row
 
     def detector_measures(self, benign: Any, hostile: Any, trial: int) -> Row:
         if not (self.defense and self.defense.is_detector):
             return {}
-        row = self.defense.assess(self.network, copy.deepcopy(hostile), self.example, self._rng("assess", trial))
+        row = own_measures(self.task, self.network, self.defense, hostile, self.example, self._rng("assess", trial))
         # The same noise for every detector, so that their false alarms can be compared.
         noisy = self.task.control(benign, hostile, seeds.generator(self.example.id, trial))
         return row if noisy is None else row | {"noise_score": self._score(noisy, self._rng("noise", trial))}

@@ -1,8 +1,11 @@
 """A leaderboard: a folder of results that hold ids and numbers only, and the pages made from them."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from benchbox import files, metrics
 from benchbox.digests import digest
@@ -10,7 +13,7 @@ from benchbox.errors import InputError
 from benchbox.metrics import Scored
 from benchbox.outdir import OutDir
 from benchbox.report import pages, tables
-from benchbox.results import CONTENT, Part, Result, read_folder, slug
+from benchbox.results import CONTENT, Part, Provenance, Result, read_folder, slug
 
 TITLE = "benchbox leaderboard"
 WITHHELD = "(withheld)"
@@ -19,9 +22,18 @@ WITHHELD = "(withheld)"
 def build(board: Path, runs: Sequence[Path] = ()) -> list[str]:
     """Bring the runs' results in, all or none, rebuild the pages, and say what happened to each result."""
     OutDir(board).check(pages.PAGES)
+    added = [entry.result for run in runs for entry in metrics.load(run).entries]
+    with OutDir(board).locked() if added or board.exists() else nullcontext():
+        return _rebuild(board, added)
+
+
+def _rebuild(board: Path, added: list[Result]) -> list[str]:
     held, notes = read_folder(board / "results"), []
     before = dict(held)
-    for new in (_shareable(entry.result) for run in runs for entry in metrics.load(run).entries):
+    # The entries of a table are paired by id, so all of them must hide their ids in the same way.
+    private = {result.about.setting() for result in added if not result.about.public_ids}
+    held |= {path: _numbered(result) for path, result in held.items() if result.about.setting() in private}
+    for new in map(_shareable, added):
         notes.append(f"{new.about.model.label} + {new.about.defense.label}: {_place(board, held, new)}")
     for path, result in held.items():
         if before.get(path) is not result:
@@ -85,13 +97,26 @@ def _place(board: Path, held: dict[Path, Result], new: Result) -> str:
 
 def _shareable(result: Result) -> Result:
     """The result without any text, audio or path of the user's."""
-    about, rows = result.about, result.rows.drop(columns=CONTENT, errors="ignore")
-    if not about.public_ids:
-        rows[["example", "source"]] = rows[["example", "source"]].map(lambda name: digest(name)[:12])
-    parts = {name: _without_private(getattr(about, name)) for name in ("dataset", "model", "defense")}
-    attacks = [_without_private(attack) for attack in about.attacks]
+    about = result.about
+    rows = (result if about.public_ids else _numbered(result)).rows.drop(columns=CONTENT, errors="ignore")
+    parts = {name: _without_private(getattr(about, name), about) for name in ("dataset", "model", "defense")}
+    attacks = [_without_private(attack, about) for attack in about.attacks]
     return Result(about.model_copy(update=parts | {"attacks": attacks, "public_ids": True}), rows)
 
 
-def _without_private(part: Part) -> Any:
-    return part.model_copy(update={"options": part.options | dict.fromkeys(part.private, WITHHELD)})
+def _numbered(result: Result) -> Result:
+    """With each example's place in the sample as its id. A digest would let anyone confirm a guessed text."""
+    ids = {name: [f"{code + 1:06}" for code in pd.factorize(result.rows[name])[0]] for name in ("example", "source")}
+    return Result(result.about, result.rows.assign(**ids))
+
+
+def _without_private(part: Part, about: Provenance) -> Any:
+    # The keys of a mapping are the user's own words too, unless they are those of a budget.
+    keyed = [name for name, value in part.options.items() if _keys(value) - about.budget.keys()]
+    return part.model_copy(update={"options": part.options | dict.fromkeys([*part.private, *keyed], WITHHELD)})
+
+
+def _keys(value: object) -> set[str]:
+    if isinstance(value, dict):
+        return {*value, *_keys(list(value.values()))}
+    return {key for each in value for key in _keys(each)} if isinstance(value, list) else set()

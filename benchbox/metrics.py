@@ -14,6 +14,9 @@ from benchbox.intervals import Estimate
 from benchbox.results import CALIBRATION, NONE, WORST, Measure, Result, read_folder
 
 FALSE_ALARMS = 0.05
+MOSTLY = 0.5
+SURVIVAL = ("accuracy", "robust_accuracy", "accuracy_shift", "attack_success", "evasion_rate")
+SURVIVED = ("failure", "out_of_budget")
 SUMMARY = ["suite", "dataset", "model", "defense", "attack", "metric", "value", "low", "high", "n"]
 
 Metrics = Iterator[tuple[str, Estimate]]
@@ -37,7 +40,12 @@ class Scored:
 
     @cached_property
     def metrics(self) -> dict[str, dict[str, Estimate]]:
-        return {attack: dict(self._metrics(attack, rows)) for attack, rows in self.rows.items()}
+        found = {attack: dict(self._metrics(attack, rows)) for attack, rows in self.rows.items()}
+        for attack, rows in self.rows.items():
+            if untried_share(rows) > MOSTLY:
+                # Surviving an attack that could not try is no robustness, so there is no figure for it.
+                found[attack] |= {name: Estimate() for name in SURVIVAL if name in found[attack]}
+        return found
 
     def get(self, attack: str, metric: str) -> Estimate:
         return self.metrics.get(attack, {}).get(metric, Estimate())
@@ -75,6 +83,10 @@ class Scored:
                 keys["size"] = rows[size.column or size.name].where(rows["selection"] < 0.5)
         order = pd.DataFrame(keys).sort_values(list(keys), kind="stable").index
         worst = rows.loc[order].drop_duplicates("example").set_index("example", drop=False)
+        # An example is untried only if no attack could try it.
+        tried = (rows["untried"] != 1) & (rows["outcome"] != "infeasible")
+        marked = (rows["untried"] == 1).groupby(rows["example"]).any()
+        worst["untried"] = (marked & ~tried.groupby(rows["example"]).any()).astype(float)
         # The attacker may also submit the input as it is.
         clean = self.rows[NONE].set_index("example").reindex(worst.index)
         better = clean["selection"] < worst["selection"]
@@ -133,6 +145,12 @@ def _judged(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~rows["outcome"].isin(["error", "infeasible"])]
 
 
+def untried_share(rows: pd.DataFrame) -> float:
+    """Of the examples that there was to break, the share that survived without a real try."""
+    attacked = rows[rows["outcome"].isin(["success", *SURVIVED])]
+    return float(((attacked["untried"] == 1) & (attacked["outcome"] != "success")).sum() / max(1, len(attacked)))
+
+
 def survival(rows: pd.DataFrame, column: str) -> pd.Series:
     """`column` for each feasible row, with an error counted against the defense."""
     return rows.loc[rows["outcome"] != "infeasible", column].fillna(0)
@@ -167,7 +185,13 @@ class Results:
     def summary(self) -> pd.DataFrame:
         """One line for each model, defense, attack and metric, as in `summary.csv`."""
         lines = [
-            (*_labels(entry), attack, metric, *(_tidy(x) for x in estimate[:3]), estimate.n)
+            (
+                *_labels(entry),
+                attack,
+                metric,
+                *(x if metric == "threshold" else _tidy(x) for x in estimate[:3]),
+                estimate.n,
+            )
             for entry in self.entries
             for attack, metrics in entry.metrics.items()
             for metric, estimate in metrics.items()

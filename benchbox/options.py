@@ -35,6 +35,14 @@ class Options(BaseModel):
         super().__init_subclass__(**options)
         DEFINED_AT[cls] = time.time()
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        # For a class defined in a function, pydantic keeps all of that function's variables. They would be sent to
+        # every worker along with the class, and many cannot be.
+        if cls.__pydantic_complete__:
+            cls.__pydantic_parent_namespace__ = None
+
     @field_validator("*")
     @classmethod
     def _resolve_paths(cls, value: Any, info: ValidationInfo) -> Any:

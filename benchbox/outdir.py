@@ -1,19 +1,34 @@
 """An output folder in which benchbox only ever replaces or removes files that it wrote itself."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import filelock
+
 from benchbox import files
-from benchbox.errors import InputError
+from benchbox.errors import InputError, WriteError
 
 LEDGER = ".benchbox"
+LOCK = ".benchbox-lock"
 
 
 @dataclass(frozen=True)
 class OutDir:
     root: Path
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out while this one reads the folder and rewrites it."""
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            held = filelock.FileLock(self.root / LOCK).acquire()
+        except OSError as error:
+            raise WriteError(f"Cannot write {self.root}: {error.strerror}. Fix this and run again.") from error
+        with held:
+            yield
 
     def owned(self) -> set[str]:
         ledger = self.root / LEDGER

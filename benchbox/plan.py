@@ -1,27 +1,32 @@
-"""Expands a suite into train, attack and judge units."""
+"""Expands a suite into check, train, attack and judge units."""
 
-from collections.abc import Iterator, Sequence
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from benchbox.checking import CheckJob
 from benchbox.components import Attack, Component, Defense, Model
-from benchbox.digests import digest, source_digest
+from benchbox.dependencies import Dependencies, is_ours
+from benchbox.digests import digest
 from benchbox.errors import InputError
 from benchbox.jobs import AttackJob, Job, Needs, TrainJob
 from benchbox.judge import JudgeJob
-from benchbox.options import DEFINED_AT, Options
+from benchbox.options import Options
 from benchbox.results import CALIBRATION, NONE
 from benchbox.sample import Sample, data_digest, fingerprint
-from benchbox.store import Record, Store
+from benchbox.store import WRITTEN, Record, Store
 from benchbox.suite import Suite
 from benchbox.system import System
 from benchbox.task import Example
 
-Kind = Literal["train", "attack", "judge"]
+Kind = Literal["check", "train", "attack", "judge"]
 
 WHOLE = Example("", None)
-"""Stands for the single item of a train unit."""
+"""Stands for the single item of a check or train unit."""
+LABELLED = 200
+"""The most examples on which a model is checked against the labels."""
 
 
 @dataclass(eq=False)
@@ -38,11 +43,16 @@ class Unit:
     """A guess at the time for one example."""
     records: dict[str, Record] = field(default_factory=dict)
 
+    @property
+    def has_plugins(self) -> bool:
+        components = self.job.system.model, self.job.system.defense, getattr(self.job, "attack", None)
+        return any(component and _is_plugin(component) for component in components)
+
     def needs_of(self, example: Example) -> Needs | None:
         """The records that this example builds on, or None while one is missing."""
         try:
             return {
-                name: unit.records[WHOLE.id if unit.kind == "train" else example.id]
+                name: unit.records[WHOLE.id if unit.kind in ("check", "train") else example.id]
                 for name, unit in self.needs.items()
             }
         except KeyError:
@@ -77,16 +87,20 @@ def _by_fingerprint(examples: Sequence[Example]) -> Block:
     return {fingerprint(example): example for example in examples}
 
 
-def code_digest(cls: type) -> str:
-    """A digest of the packages that provide a component and its base classes."""
-    return source_digest([each for each in cls.__mro__ if issubclass(each, Options)], DEFINED_AT[cls])
+def _is_plugin(component: Component) -> bool:
+    return not is_ours(type(component).__module__)
 
 
 class Plan:
-    def __init__(self, suite: Suite, sample: Sample, store: Store, device: str) -> None:
-        self.suite, self.sample, self.store, self.device = suite, sample, store, device
+    def __init__(
+        self, suite: Suite, sample: Sample, store: Store, devices: Mapping[str, str], fresh: bool = False
+    ) -> None:
+        """`devices` has one for each model's label."""
+        self.suite, self.sample, self.store, self.devices, self.fresh = suite, sample, store, devices, fresh
+        self.dependencies = Dependencies(store.records(WRITTEN).keys())
+        self._run = uuid.uuid4().hex
         self._units: dict[tuple[str, ...], Unit] = {}
-        self._sources: dict[type, str] = {}
+        self._keys: dict[int, tuple[Component, str]] = {}
         self._clean = self._blocks(_by_fingerprint(sample.test))
         self._aimed = {
             label: _by_fingerprint([attack.aim(example) for example in sample.test[: attack.examples]])
@@ -118,14 +132,16 @@ class Plan:
                 victim = trained if attack.adaptive else bare
                 entry.judged[attack_label] = [
                     self._judge(trained, block, self._attack(attack_label, attack, victim, bare, block))
-                    for block in self._blocks(self._aimed[attack_label], attack.examples_at_once(model, self.device))
+                    for block in self._blocks(
+                        self._aimed[attack_label], attack.examples_at_once(model, bare.system.device)
+                    )
                 ]
             yield entry
 
     def _bare(self, label: str, model: Model) -> _Trained:
-        data = self.sample.data
-        key = digest(self._key(model), self.suite.seed, self.device, data.classes)
-        system = System(self.store, self.suite.seed, self.device, data.classes, model, key)
+        data, device = self.sample.data, self.devices[label]
+        key = digest(self._key(model), self.suite.seed, device, data.classes)
+        system = System(self.store, self.suite.seed, device, data.classes, model, key, model_life=self._life(model))
         needs = {}
         if model.needs_training_data:
             self._require_training_data(f"The model '{label}'")
@@ -133,11 +149,11 @@ class Plan:
         elif model.trains:
             # Nothing is learned, but the model may check itself against labelled examples.
             needs["weights"] = self._train(label, system, "model", self._labelled, {})
-        return _Trained(label, system, key, model.identity(), needs)
+        return _Trained(label, system, key, model.identity(), needs | {"model": self._check(label, system, needs)})
 
     def _defended(self, bare: _Trained, name: str, defense: Defense) -> tuple[_Trained, list[Example]]:
         label, train, calibration = f"{bare.label} + {name}", self.sample.data.train, self.sample.calibration
-        system = replace(bare.system, defense=defense, defense_key=self._key(defense))
+        system = replace(bare.system, defense=defense, defense_key=self._key(defense), defense_life=self._life(defense))
         if defense.trains or defense.needs_training_data:
             self._require_training_data(f"The defense '{name}'")
         baseline = bare.needs if defense.uses_baseline else {}
@@ -150,7 +166,25 @@ class Plan:
         if defense.trains:
             learned["weights"] = self._train(label, system, "train", train, baseline | learned)
         key, identity = digest(bare.key, system.defense_key), digest(bare.identity, defense.identity())
-        return _Trained(label, system, key, identity, bare.needs | learned), calibration
+        needs = bare.needs | learned
+        return _Trained(
+            label, system, key, identity, needs | {"defense": self._check(label, system, needs)}
+        ), calibration
+
+    def _check(self, label: str, system: System, needs: dict[str, Unit]) -> Unit:
+        plugin, task = _is_plugin(system.defense or system.model), system.task
+        examples = self.sample.test[: LABELLED if system.classes and not system.defense else task.checked]
+        job = CheckJob(
+            digest("check", system.model_key, system.defense_key), system, label, examples, plugin, self.fresh
+        )
+        # A plugin's record is the same item for every sample, as it holds the answers to compare the next run's with.
+        item = "" if plugin else data_digest(examples[: task.checked])
+        return self._add(
+            Unit("check", label, job, {item: WHOLE}, needs, task.checked * system.model.seconds(examples[0]))
+        )
+
+    def _life(self, component: Component) -> str:
+        return self._run if _is_plugin(component) else ""
 
     def _train(
         self,
@@ -175,7 +209,7 @@ class Plan:
         if first := attack.prerequisite(victim.system.defense):
             needs["start"] = self._attack(f"start of {name}", first, bare, bare, block, budget)
         key = digest("attack", victim.key, self._key(attack), budget.model_dump())
-        together = attack.examples_at_once(victim.system.model, self.device) > 1
+        together = attack.examples_at_once(victim.system.model, victim.system.device) > 1
         job = AttackJob(key, victim.system, attack, digest(victim.identity, attack.identity()), budget, together)
         example = next(iter(block.values()))
         seconds = attack.effort(example, victim.system.defense) * victim.system.model.seconds(example)
@@ -199,11 +233,11 @@ class Plan:
         return [dict(pairs[start : start + size]) for start in range(0, len(pairs), size)]
 
     def _key(self, component: Component) -> str:
-        """What the component does, and the code that does it."""
-        cls = type(component)
-        if cls not in self._sources:
-            self._sources[cls] = code_digest(cls)
-        return digest(component.identity(), self._sources[cls])
+        """What the component does, and all that it does it with."""
+        if id(component) not in self._keys:
+            # The component is kept with its key, since a freed object's id is given out again.
+            self._keys[id(component)] = component, digest(component.identity(), self.dependencies.of(component))
+        return self._keys[id(component)][1]
 
     @cached_property
     def training_digest(self) -> str:
@@ -211,7 +245,7 @@ class Plan:
 
     @property
     def _labelled(self) -> Sequence[Example]:
-        return sorted(self.sample.data.test, key=lambda example: digest(example.id))[:200]
+        return sorted(self.sample.data.test, key=lambda example: digest(example.id))[:LABELLED]
 
     def _require_training_data(self, who: str) -> None:
         if not self.sample.data.train:

@@ -1,7 +1,7 @@
-"""Finds out whether a defense is random, by watching it rather than by asking."""
+"""Finds out whether a system is random, by watching it rather than by asking."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from benchbox.components import Defense
+from benchbox.errors import WrongForm
 from benchbox.seeds import watch
 
 REPEATS = 3
@@ -42,10 +43,32 @@ def predict(network: Any, defense: Defense | None, input: Any, rngs: list[torch.
     """The system's output for one input under each generator. A plugin only ever gets copies."""
     inputs = [copy.deepcopy(input) for _ in rngs]
     with torch.no_grad():
-        return defense.predict(network, inputs, rngs) if defense else network.predict(inputs)
+        outputs = defense.predict(network, inputs, rngs) if defense else network.predict(inputs)
+    check_count(outputs, len(inputs), defense)
+    return outputs
+
+
+def check_count(outputs: Any, count: int, defense: Defense | None) -> None:
+    sized = isinstance(outputs, Sized) and not isinstance(outputs, str | Mapping) and getattr(outputs, "ndim", 1)
+    if not sized or len(outputs) != count:
+        shape = f" of the shape {tuple(outputs.shape)}" if hasattr(outputs, "shape") else ""
+        raise WrongForm(
+            f"The {'defense' if defense else 'model'}'s predict must return one output for each input. For {count} "
+            f"it gave a {type(outputs).__name__}{shape or (f' of {len(outputs)}' if sized else '')}."
+        )
 
 
 def same(first: Any, second: Any) -> bool:
-    if isinstance(first, float | np.ndarray):
-        return bool(np.allclose(first, second, rtol=1e-4, atol=1e-5, equal_nan=True))
-    return bool(first == second)
+    """Whether two outputs or scores are equal but for rounding, however small their scale."""
+    first, second = plain(first), plain(second)
+    if not isinstance(first, float | list) or np.asarray(first).dtype.kind != "f":
+        return bool(first == second)
+    if np.shape(first) != np.shape(second):
+        return False
+    scale = np.abs(np.nan_to_num(first, posinf=0, neginf=0)).max(initial=0)
+    return bool(np.allclose(first, second, rtol=1e-4, atol=1e-5 * scale, equal_nan=True))
+
+
+def plain(output: Any) -> Any:
+    """An array or a tensor as lists."""
+    return output.tolist() if hasattr(output, "tolist") else output

@@ -1,18 +1,23 @@
 """Progress: bars with the time left on a terminal, plain lines in a log."""
 
+import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Self
 
 import rich.progress
 from rich.console import Console
 from rich.table import Column
 
+from benchbox import activity
 from benchbox.plan import Unit
 from benchbox.report.escape import printable
 
 LOG_SECONDS = 10
+LONGEST_SILENCE = 120
+"""The log names a unit that runs for long: first after `LOG_SECONDS`, then at gaps that double up to this."""
 
 
 def duration(seconds: float) -> str:
@@ -22,13 +27,16 @@ def duration(seconds: float) -> str:
 
 
 class Progress:
-    def __init__(self, console: Console, work: Sequence[tuple[Unit, float]], workers: int) -> None:
+    def __init__(self, console: Console, work: Mapping[Unit, float], workers: int) -> None:
         self._console, self._workers = console, workers
-        counts = Counter(unit.kind for unit, _ in work)
-        self._guessed = {kind: sum(guess for unit, guess in work if unit.kind == kind) for kind in counts}
+        counts = Counter(unit.kind for unit in work)
+        self._guessed = {kind: sum(guess for unit, guess in work.items() if unit.kind == kind) for kind in counts}
         self._left = dict(self._guessed)
         self._spent = dict.fromkeys(self._left, 0.0)
-        self._began: dict[Unit, float] = {}
+        self._running: dict[Unit, tuple[float, Path]] = {}
+        self._ended = threading.Event()
+        # A thread, since with one job the main one is busy running the unit.
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._logged = time.monotonic()
         self._bars = rich.progress.Progress(
             rich.progress.TextColumn("{task.description}"),
@@ -46,19 +54,27 @@ class Progress:
     def __enter__(self) -> Self:
         if not self._bars.disable:
             self._bars.start()
+        self._watcher.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        self._watcher.join()
         if not self._bars.disable:
             self._bars.stop()
 
-    def started(self, unit: Unit) -> None:
-        self._began[unit] = time.monotonic()
+    def say(self, line: str) -> None:
+        self._console.print(printable(line))
+
+    def started(self, unit: Unit, reports_to: Path) -> None:
+        self._running[unit] = time.monotonic(), reports_to
         self._bars.update(self._tasks[unit.kind], status=printable(unit.label))
+
+    def stopped(self, unit: Unit) -> None:
+        self._spent[unit.kind] += time.monotonic() - self._running.pop(unit)[0]
 
     def finished(self, unit: Unit, guess: float) -> None:
         now = time.monotonic()
-        self._spent[unit.kind] += now - self._began.pop(unit, now)
         self._left[unit.kind] -= guess
         self._bars.advance(self._tasks[unit.kind])
         self._bars.update(self._all, advance=1, status=self._time_left())
@@ -67,6 +83,20 @@ class Progress:
             bar = self._bars.tasks[self._all]
             label = printable(unit.label)
             self._console.print(f"[{bar.completed:.0f}/{bar.total}] {unit.kind} {label}; {self._time_left()}")
+
+    def _watch(self) -> None:
+        due: dict[Path, float] = {}
+        while not self._ended.wait(LOG_SECONDS / 10):
+            for unit, (began, file) in self._running.copy().items():
+                if (seconds := time.monotonic() - began) < due.get(file, LOG_SECONDS):
+                    continue
+                example = activity.running(file)
+                doing = printable(unit.label + (f", example {example}" if example else ""))
+                if self._bars.disable:
+                    due[file] = seconds + min(seconds, LONGEST_SILENCE)
+                    self._console.print(f"Still running after {duration(seconds)}: {unit.kind} {doing}")
+                else:
+                    self._bars.update(self._tasks[unit.kind], status=f"{doing} ({duration(seconds)})")
 
     def _time_left(self) -> str:
         seconds = 0.0

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from benchbox import audit, intervals
+from benchbox import audit, coverage, intervals
 from benchbox.metrics import Scored
 from benchbox.results import NONE, WORST, AttackPart
 
@@ -66,9 +66,10 @@ class Group:
                 return f"incomplete: errors under {label}"
         if audit.degenerate(entry):
             return "unranked"
-        if math.isnan(entry.get(WORST, metric).value):
-            return "no attack succeeded" if entry.about.detector else "no attack was feasible"
-        return ""
+        undefended = next((each for each in self.entries if each.about.defense.label == NONE), None)
+        if reason := coverage.shortfall(entry, undefended):
+            return f"unranked: {reason}"
+        return "no attack succeeded" if math.isnan(entry.get(WORST, metric).value) else ""
 
 
 def groups(entries: list[Scored]) -> list[Group]:

@@ -21,19 +21,19 @@ NONE, WORST, CALIBRATION = RESERVED = "none", "worst", "calibration"
 OUTCOMES = ("success", "failure", "already_wrong", "infeasible", "out_of_budget", "error")
 
 KEYS = ["attack", "example", "source", "outcome"]
+SCORES = ["score", "selection_score", "clean_score", "noise_score"]
 SHARES = ["accuracy", "majority", "selection", "clean_accuracy"]
 NUMBERS = [
     "trial",
     *SHARES,
     "draws",
     "undeclared",
-    "score",
-    "selection_score",
-    "clean_score",
-    "noise_score",
+    *SCORES,
     "queries",
     "found_at",
     "flat_steps",
+    "flat_score",
+    "untried",
     "query_limit",
     "exhausted",
     "answer_id",
@@ -137,7 +137,9 @@ class Result:
         rows = rows.reindex(columns=[*KEYS, *numbers, *(name for name in CONTENT if name in rows)])
         rows = rows.astype(dict.fromkeys(numbers, float)).replace([np.inf, -np.inf], np.nan)
         # Rounded once, here, so that a run's own summary equals one rebuilt from its files.
-        rows[numbers] = rows[numbers].round(6)
+        # A score has no set scale and counts only by its order, which rounding could erase.
+        rounded = [name for name in numbers if name not in SCORES]
+        rows[rounded] = rows[rounded].round(6)
         _check(about, rows)
         return cls(about, rows)
 
@@ -163,13 +165,23 @@ class Result:
     def dump(self) -> bytes:
         rows = self.rows.dropna(axis="columns", how="all")
         head = {"format": FORMAT, "provenance": self.about.model_dump(mode="json"), "columns": list(rows)}
-        values = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
-        lines = ",\n".join(map(_ROW.encode, values))
+        lines = ",\n".join(map(_ROW.encode, _values(rows)))
         return f'{json.dumps(head, indent=1).removesuffix("}").rstrip()},\n "rows": [\n{lines}\n]}}\n'.encode()
 
     def covers(self, other: "Result") -> bool:
         """Whether this measures all that `other` does, with the same components, options and data."""
-        return self._subject() == other._subject() and other._measured() <= self._measured()
+        calibrations = {each.about.calibration_digest for each in (self, other) if each.about.detector}
+        return self._subject() == other._subject() and len(calibrations) < 2 and other._measured() <= self._measured()
+
+    def repeats(self, other: "Result") -> bool:
+        """Whether every row of `other`, but for errors, stands here unchanged. Then nothing is lost with `other`."""
+        # Times vary, and the numbers that stand for answers depend on which other answers there are.
+        columns = [name for name in other.rows.dropna(axis="columns", how="all") if name not in _INCIDENTAL]
+        mine, theirs = (
+            {_ROW.encode(row) for row in _values(each.rows[each.rows["outcome"] != "error"].reindex(columns=columns))}
+            for each in (self, other)
+        )
+        return self._subject() == other._subject() and other._measured() <= self._measured() and theirs <= mine
 
     def _subject(self) -> tuple[object, ...]:
         about = self.about
@@ -187,6 +199,11 @@ class Result:
 
 
 _ROW = json.JSONEncoder(separators=(",", ":"))
+_INCIDENTAL = ("seconds", "answer_id", "label_id")
+
+
+def _values(rows: pd.DataFrame) -> list[list[Any]]:
+    return rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
 
 
 def slug(label: str) -> str:

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
 from rich.console import Console
 
-from benchbox import cluster, executors, sample, store
+from benchbox import cluster, devices, executors, sample, store
 from benchbox import suite as suites
 from benchbox.collect import Collector
 from benchbox.components import Component
@@ -19,6 +18,7 @@ from benchbox.examples import previews
 from benchbox.metrics import Results, Scored
 from benchbox.plan import Plan
 from benchbox.progress import Progress, duration
+from benchbox.quiet import verbosity
 from benchbox.registry import Registry
 from benchbox.report import folder
 from benchbox.report.escape import printable
@@ -45,16 +45,24 @@ def run(
     device: str = "auto",
     scheduler: str | None = None,
     quiet: bool = False,
+    fresh: bool = False,
+    verbose: bool = False,
 ) -> Results:
     """Run a suite, write its pages and rows to `out`, and return them.
 
     `suite` is a path, a shipped suite's name, or a mapping with a suite's keys. `models`, `attacks` and
     `defenses` replace the suite's own: give labels or registered names, or `{label: instance}`.
+    `fresh` computes everything again, and `verbose` shows the warnings of libraries and plugins.
     Bad input raises `InputError`. A unit that fails gives error rows and sets `failed` on the results.
     """
     selections = {"models": models, "attacks": attacks, "defenses": defenses}
-    prepared = Run.prepare(suite, selections, cache_dir, data_dir, device, scheduler, examples=examples, seed=seed)
-    return prepared.execute(out, jobs, Console(stderr=True, quiet=quiet, markup=False, highlight=False))
+    with verbosity(verbose):
+        prepared = Run.prepare(
+            suite, selections, cache_dir, data_dir, device, scheduler, fresh, examples=examples, seed=seed
+        )
+    return prepared.execute(
+        out, jobs, Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False), verbose
+    )
 
 
 @dataclass
@@ -64,6 +72,7 @@ class Run:
     scheduler: Scheduler
     address: str | None
     """That of a Dask scheduler, or None to run on this machine."""
+    gpus: devices.Gpus
 
     @classmethod
     def prepare(
@@ -74,12 +83,13 @@ class Run:
         data_dir: PathLike,
         device: str,
         address: str | None = None,
+        fresh: bool = False,
         **overrides: int | None,
     ) -> "Run":
         registry = Registry.discover()
         suite = suites.load(source, registry, selections, **overrides)
         cache = store.Store(store.folder(cache_dir))
-        device = _device(device, address)
+        gpus = _gpus(device, address, suite)
         places = Source(suite.seed, data_folder(data_dir), cache.downloads)
         suite = replace(
             suite,
@@ -88,8 +98,13 @@ class Run:
             defenses=_resolved(suite.defenses, places),
         )
         drawn = sample.draw(suite, places)
-        plan = Plan(suite, drawn, cache, device)
-        return cls(plan, registry, Scheduler(plan.units, cache), address)
+        for component in (*suite.models.values(), *suite.attacks.values(), *suite.defenses.values()):
+            component.check_examples([*drawn.test, *drawn.calibration])
+        on_gpu = {
+            label: gpus.usable and (device == "cuda" or model.gains_from_gpu) for label, model in suite.models.items()
+        }
+        plan = Plan(suite, drawn, cache, {label: "cuda" if on else "cpu" for label, on in on_gpu.items()}, fresh)
+        return cls(plan, registry, Scheduler(plan.units, cache, fresh), address, gpus)
 
     def forecast(self, jobs: int | None) -> list[str]:
         """What is cached and what is left, with a rough time."""
@@ -99,21 +114,26 @@ class Run:
             f"{kind}: {total[kind] - left[kind]} units cached, {left[kind]} left" for kind in PRIORITY if total[kind]
         ]
         if pending:
-            workers = min(self._jobs(jobs), len(pending))
+            workers = min(self._most(executors.local_slots(jobs, self.gpus.usable)), len(pending))
             seconds = max(sum(p.seconds for p in pending) / workers, *(p.seconds for p in pending))
             lines.append(f"Roughly {duration(seconds)} with {workers} worker{'s' * (workers > 1)}.")
-        return [*self.plan.sample.notes, *lines]
+        if self.scheduler.will_ask_again:
+            lines.append("A plugin's cached results are used once it has answered a few inputs as it did before.")
+        return [*self.gpus.problems, *self.plan.sample.notes, *lines]
 
-    def execute(self, out: PathLike, jobs: int | None, console: Console) -> Results:
+    def execute(self, out: PathLike, jobs: int | None, console: Console, verbose: bool = False) -> Results:
+        if jobs is not None and jobs < 1:
+            raise InputError(f"jobs must be at least 1, not {jobs}")
         console.soft_wrap = True
         target = Path(out) if out else Path("runs", slug(self.plan.suite.name))
         folder.check(target)
         console.print("\n".join(self.forecast(jobs)))
-        if pending := self.scheduler.pending:
-            work = [(each.unit, each.seconds) for each in pending.values()]
-            workers = cluster.workers(self.address, self.plan) if self.address else executors.local(self._jobs(jobs))
-            with workers as pool, Progress(console, work, pool.count) as progress:
-                self.scheduler.run(pool, progress)
+        if work := self.scheduler.work:
+            workers = (
+                cluster.workers(self.address, self.plan) if self.address else executors.local(jobs, self.gpus.usable)
+            )
+            with workers as pool, Progress(console, work, self._most(pool.slots())) as progress:
+                self.scheduler.run(pool, progress, verbose)
         collector = Collector(self.plan, self.registry)
         results = Results([Scored(result) for result in collector.results()], target)
         shown = previews(results, self.plan.suite.dataset.task, collector.files)
@@ -121,10 +141,9 @@ class Run:
             console.print(printable(line, lines=True))
         return results
 
-    def _jobs(self, jobs: int | None) -> int:
-        if jobs is not None and jobs < 1:
-            raise InputError(f"jobs must be at least 1, not {jobs}")
-        return jobs or executors.default_jobs(self.plan.device)
+    def _most(self, slots: dict[str, int]) -> int:
+        """How many units of this run can be under way at once."""
+        return max(slots[device] for device in self.plan.devices.values())
 
     def failures(self) -> list[str]:
         """Each distinct failure once, where it first arose."""
@@ -149,10 +168,14 @@ def data_folder(given: PathLike) -> Path | None:
     return path.absolute()
 
 
-def _device(name: str, address: str | None) -> str:
-    if name not in ("auto", "cpu", "cuda"):
-        raise InputError(f"device must be auto, cpu or cuda, not '{name}'")
-    available = name != "cpu" and (cluster.has_gpus(address) if address else torch.cuda.is_available())
-    if name == "cuda" and not available:
-        raise InputError("The device cuda was asked for, but torch finds no usable GPU.")
-    return "cuda" if available else "cpu"
+def _gpus(device: str, address: str | None, suite: suites.Suite) -> devices.Gpus:
+    if device not in ("auto", "cpu", "cuda"):
+        raise InputError(f"device must be auto, cpu or cuda, not '{device}'")
+    if device == "cpu" or (device == "auto" and not any(model.gains_from_gpu for model in suite.models.values())):
+        return devices.Gpus()
+    gpus = cluster.find_gpus(address) if address else devices.find_gpus()
+    if device == "cuda" and not gpus.usable:
+        raise InputError(" ".join(["The device cuda was asked for, but torch finds no usable GPU.", *gpus.problems]))
+    if gpus.problems and not gpus.usable:
+        gpus.problems.append("Running on the CPU.")
+    return gpus

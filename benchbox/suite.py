@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 
@@ -33,6 +33,8 @@ class SuiteFile(Options):
     """Benign examples that fix thresholds: the dataset options that differ, and `examples` for how many."""
     examples: PositiveInt | None = None
     """How many examples to attack. The default is all that calibration leaves."""
+    sampling: Literal["proportional", "balanced"] = "proportional"
+    """Whether a sample of any size keeps the data's shares of the classes, or has equally many of each."""
     seed: NonNegativeInt = 0
     """Fixes the sample, the targets, the training and every draw."""
     budget: dict[str, Any] | None = None
@@ -56,6 +58,7 @@ class Suite:
     calibration: Dataset | None
     calibration_examples: int | None
     examples: int | None
+    sampling: str
     seed: int
     budget: Options
     models: dict[str, Model]
@@ -114,7 +117,7 @@ class _Reader:
         if any(defense.trains for each in (listed, chosen) for defense in each["defenses"].values()):
             chosen["models"] = {label: model.retrainable() for label, model in chosen["models"].items()}
         name = top.name or self.path.stem
-        return Suite(name, dataset, calibration, count, top.examples, top.seed, budget, **chosen)
+        return Suite(name, dataset, calibration, count, top.examples, top.sampling, top.seed, budget, **chosen)
 
     def calibration(self, raw: dict[str, Any]) -> tuple[Any, int | None]:
         spec = _without(raw.get("calibration"))

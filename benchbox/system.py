@@ -29,13 +29,17 @@ class System:
     model_key: str
     defense: Defense | None = None
     defense_key: str = ""
+    model_life: str = ""
+    defense_life: str = ""
+    """Set to a new value in each run for a plugin, which must not live on from an earlier run in this process: what
+    it loaded then may have been replaced since."""
 
     @property
     def task(self) -> Task:
         return self.model.task
 
     def network(self, weights: Record | None) -> Any:
-        key = (self.model_key, self.device, weights and weights["file"])
+        key = (self.model_key, self.model_life, self.device, weights and weights["file"])
         try:
             return _once(key, lambda: self.model.load(self._read(weights), self.classes, self.device))
         except InputError as error:
@@ -45,7 +49,8 @@ class System:
         defense = self.defense
         if defense is None:
             return None
-        return _once((self.defense_key, state and state["file"]), lambda: defense.with_state(self._read(state)))
+        key = (self.defense_key, self.defense_life, state and state["file"])
+        return _once(key, lambda: defense.with_state(self._read(state)))
 
     def _read(self, record: Record | None) -> State:
         return load_state(self.store.blob(record["file"]).read_bytes()) if record else {}

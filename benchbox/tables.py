@@ -5,12 +5,13 @@ import gzip
 import io
 import json
 import re
-import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from benchbox import workbooks
 from benchbox.errors import InputError, nearest
 from benchbox.report.escape import spreadsheet
 
@@ -38,17 +39,14 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 
             return wanted.from_records(enumerate(pyarrow.parquet.read_table(path).to_pylist(), 1))
         if kind in (".xlsx", ".xlsm"):
-            import openpyxl
-
-            sheets = openpyxl.load_workbook(path, data_only=True).worksheets
-            return wanted.from_grid(enumerate(sheet.values, 1) for sheet in sheets)
+            return wanted.from_grid(enumerate(sheet, 1) for sheet in workbooks.sheets(path))
         if kind in (".csv", ".tsv", ".txt"):
             text = _text(path)
             return wanted.from_grid(_delimited(path, text, delimiter, quoted) for delimiter in ",;\t|")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: not UTF-8. Save the file with that encoding (CSV UTF-8).") from error
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, ValueError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read as {kind}: {error}") from error
     raise InputError(f"{path}: expected a .csv, .tsv, .jsonl, .parquet or .xlsx file")
 
@@ -155,6 +153,9 @@ class _Columns:
                     "Put quote marks around a cell that holds the delimiter."
                 )
             if any(_cell(cell).strip() for cell in line) and list(line) != list(header):
+                for index in positions.values():
+                    if index < len(line) and isinstance(line[index], workbooks.NoValue):
+                        raise InputError(f"{self.path}:{number}: {line[index].reason}")
                 yield number, self._pick(line, positions)
 
     def _positions(self, header: Sequence[Any]) -> dict[str, int] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,10 @@ class Target:
     found_at: int | None = None
     flat_steps: int = 0
     """How many of the attack's gradients were zero or not finite. This informs the audit."""
+    untried: str = ""
+    """Why the attack could not really try this example, as in "had nothing to swap", or nothing if it could."""
+    flat_score: float | None = None
+    """The system's confidence, if it was the same for every query. This informs the audit."""
     shared: list[int] = field(default_factory=list, repr=False)
 
     def __post_init__(self) -> None:
@@ -64,12 +69,17 @@ class Target:
     def outputs(self, inputs: Sequence[Any]) -> list[Sequence[Any]]:
         """As `query`, for a caller that has charged for the queries already."""
         if self.defense is None:
-            return [self.model.predict(inputs)]
+            return [self.model.predict(inputs) for _ in range(self.draws)]
         if self.draws > 1:
             plans = [[seed] * len(inputs) for seed in self.shared]
         else:
             plans = [seeds.spawn(self.rng, len(inputs))]
         return [self.defense.predict(self.model, inputs, seeds.generators(plan)) for plan in plans]
+
+    @property
+    def affordable(self) -> float:
+        """How many more inputs can be queried, each on all draws."""
+        return math.inf if self.max_queries is None else (self.max_queries - self.queries) // self.draws
 
     def charge(self, count: int) -> None:
         """Count queries, or raise `OutOfQueries` if they would exceed the cap."""

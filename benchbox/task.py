@@ -62,12 +62,18 @@ class Task(ABC):
     """All that is particular to one modality. Components name theirs in the class attribute `task`."""
 
     name: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raise it when `fooled` or a measure changes, so that new results share no table with old ones."""
+    note: ClassVar[str] = ""
+    """A sentence about how answers are judged, which every page shows."""
     budget: ClassVar[type[Options]]
     """The keys of a suite's `budget`. An instance with defaults sets no limit."""
     measures: ClassVar[Sequence[Measure]] = ()
     """How to summarise the columns that `measure` and `assess` return."""
     block: ClassVar[int] = 1
     """Examples per unit of work, and so the most that a kill loses per worker."""
+    checked: ClassVar[int] = 3
+    """How many examples a plugin's system is asked about before the work, and before its cache is trusted."""
     suffix: ClassVar[str] = ""
     """The file ending of encoded inputs, if `encode` returns bytes."""
     target: ClassVar[type[Target]] = Target
@@ -81,6 +87,17 @@ class Task(ABC):
     def load(self, example: Example, model: Any) -> Example:
         """The example with its input in memory and its goal settled."""
         return example
+
+    def conversions(self, example: Example) -> Sequence[str]:
+        """What `load` changes about this input, each as in "resampled from 8 kHz". The page counts them."""
+        return ()
+
+    def check_outputs(self, outputs: Sequence[Any], classes: Sequence[str]) -> None:  # noqa: B027
+        """Raise `InputError` unless these have the form that `answer` reads. Each is from a call of its own."""
+
+    def distort(self, input: Any, rng: Generator) -> Any:
+        """A harder form of the input. Two models that agree on clean inputs are told apart by it."""
+        return input
 
     @abstractmethod
     def encode(self, input: Any) -> str | bytes:

@@ -37,7 +37,7 @@ def prune(store: Store, days: float) -> int:
     def stale(folder: str) -> list[Path]:
         return [path for path in _ours(store.root / folder) if path.stat().st_mtime <= cutoff]
 
-    freed = sum(map(_remove, [*stale("records"), *stale("checkpoints")]))
+    freed = sum(map(_remove, [*stale("records"), *stale("checkpoints"), *stale("running")]))
     needed = set()
     for path in (store.root / "records").glob("*/*.json"):
         with suppress(OSError, ValueError):

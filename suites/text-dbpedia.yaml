@@ -2,6 +2,7 @@
 name: text-dbpedia
 dataset: dbpedia
 examples: 1000
+sampling: balanced
 seed: 0
 budget: {max_substitution_rate: 0.25}
 models:

@@ -2,6 +2,7 @@
 name: text
 dataset: wordnet-glosses
 examples: 600
+sampling: balanced
 seed: 0
 budget: {max_substitution_rate: 0.25}
 models:

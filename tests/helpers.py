@@ -66,3 +66,24 @@ def install_plugin(name, source, site="site"):
         f'[tool.hatch.build]\nonly-include = ["{name}.py"]\n'
     )
     return install(project, site)
+
+
+def audit_cell(results, defense="none"):
+    """The rank and the Audit column of an entry, as the run's page shows them."""
+    lines = (results.folder / "README.md").read_text("utf-8").splitlines()
+    row = next(number for number, line in enumerate(lines) if line.split(" | ")[1:2] == [defense])
+    header = next(line for line in lines[row::-1] if line.startswith("| Rank"))
+    cells = dict(zip(header.split("|"), lines[row].split("|"), strict=True))
+    return cells[" Rank "].strip(), cells[" Audit "].strip()
+
+
+def page(results):
+    return (results.folder / "README.md").read_text("utf-8")
+
+
+def left(suite, **selections):
+    """For how many examples each kind of work is not in the cache."""
+    from benchbox.runner import Run
+
+    pending = Run.prepare(suite, selections, None, None, "cpu").scheduler.pending.values()
+    return {kind: sum(p.examples for p in pending if p.unit.kind == kind) for kind in ("train", "attack", "judge")}

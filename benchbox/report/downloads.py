@@ -19,7 +19,11 @@ def csv(table: Table) -> str:
 def _values(cell: Cell, wide: bool) -> list[object]:
     if not wide:
         return [cell.text]
-    return [round(value, 6) for value in cell.estimate[:3]] if cell.estimate else [""] * 3
+    if not cell.estimate:
+        return [""] * 3
+    # A cell's own value is left unrounded where its scale is a plugin's.
+    exact = cell.value != round(cell.estimate.value, 6)
+    return [value if exact else round(value, 6) for value in cell.estimate[:3]]
 
 
 def latex(table: Table) -> str:

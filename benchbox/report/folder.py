@@ -22,21 +22,22 @@ def write(results: Results, inputs: Mapping[str, Path], previews: list[Preview])
     out = OutDir(results.folder)
     rows = {f"results/{entry.result.file_name}": entry.result for entry in results.entries}
     stored = {name: result.dump() for name, result in rows.items()}
-    notes = []
-    earlier = [name for name in sorted(out.owned()) if name.startswith("results/") and (out.root / name).exists()]
-    changed = [name for name in earlier if (out.root / name).read_bytes() != stored.get(name)]
-    if not all(name in rows and _supersedes(rows[name], out.root / name) for name in changed):
-        kept = out.root / "earlier" / digest([out.root / name for name in earlier])[:8]
-        out.copy_to(OutDir(kept))
-        notes.append(f"{out.root} held results that this run does not cover. They are kept in {kept}.")
     summary = escape.csv_text([SUMMARY, *results.summary.itertuples(index=False)]).encode()
     page = pages.render(results.entries[0].about.suite, tables.sections(results.entries), previews)
-    out.replace({**inputs, **stored, "summary.csv": summary, **page})
+    notes = []
+    with out.locked():
+        earlier = [name for name in sorted(out.owned()) if name.startswith("results/") and (out.root / name).exists()]
+        changed = [name for name in earlier if (out.root / name).read_bytes() != stored.get(name)]
+        if not all(name in rows and _supersedes(rows[name], out.root / name) for name in changed):
+            kept = out.root / "earlier" / digest([out.root / name for name in earlier])[:8]
+            out.copy_to(OutDir(kept))
+            notes.append(f"{out.root} held results that this run does not repeat. They are kept in {kept}.")
+        out.replace({**inputs, **stored, "summary.csv": summary, **page})
     return notes
 
 
 def _supersedes(new: Result, path: Path) -> bool:
     try:
-        return new.covers(Result.read(path))
+        return new.repeats(Result.read(path))
     except InputError:
         return False

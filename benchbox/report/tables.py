@@ -82,15 +82,18 @@ def _told_apart(section: Section) -> Section:
     return replace(section, title=f"{section.title} ({section.group.entries[0].about.examples} examples; {attacks})")
 
 
-def figure(estimate: Estimate, share: bool) -> Cell:
+def figure(estimate: Estimate, share: bool, exact: bool = False) -> Cell:
+    """`exact` is for a figure on a plugin's own scale, which may be too small for a fixed number of decimals."""
     if math.isnan(estimate.value):
         return Cell()
     size = abs(estimate.value)
     scale, digits = (100, 1) if share else (1, 3 if size < 2 else 1 if size < 100 else 0)
     value, low, high = (f"{round(x * scale, digits) + 0.0:.{digits}f}" for x in estimate[:3])
+    if exact and 0 < size < 0.01:
+        value, low, high = (f"{x:.2e}" for x in estimate[:3])
     joint = " to " if low.startswith("-") else "–"
     interval = "" if math.isnan(estimate.low) else low + joint + high
-    return Cell(value + "%" * share, round(estimate.value, 6), interval, estimate)
+    return Cell(value + "%" * share, estimate.value if exact else round(estimate.value, 6), interval, estimate)
 
 
 def _section(group: Group) -> Section:
@@ -104,7 +107,8 @@ def _section(group: Group) -> Section:
 
 def _facts(group: Group, about: Provenance) -> list[str]:
     limits = [f"{name} {value:g}" for name, value in about.budget.items() if isinstance(value, int | float)]
-    parts = [about.dataset, about.model, *group.attacks, *(entry.about.defense for entry in group.entries)]
+    attacks = [attack for entry in group.entries for attack in entry.about.attacks]
+    parts = [about.dataset, about.model, *attacks, *(entry.about.defense for entry in group.entries)]
     unranked = [attack.label for attack in group.attacks if not attack.ranked]
     return [
         f"{about.examples} examples, seed {about.seed}, budget: {', '.join(limits) or 'none'}.",
@@ -171,7 +175,7 @@ class _Builder:
     def _cell(self, entry: Scored, attack: str, metric: str) -> Cell:
         if attack in (UNAWARE, ADAPTIVE):
             attack = entry.strongest(attack == ADAPTIVE)
-        return figure(entry.get(attack, metric), self.names[metric][1])
+        return figure(entry.get(attack, metric), self.names[metric][1], exact=metric == "threshold")
 
     def _ranking(self, title: str, caption: str, standings: list[Standing], shown: list[tuple[str, str, str]]) -> Table:
         figures = [name or self.names[metric][0] for _, metric, name in shown]

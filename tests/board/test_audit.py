@@ -64,7 +64,9 @@ def test_a_sound_defense_raises_no_flag(suite, sound):
     ],
 )
 def test_a_planted_flaw_trips_its_flag(suite, flag, defense, setup):
-    assert flags(suite, defense, **setup) == [flag]
+    # A constant answer and a hidden score both leave the search nothing to follow.
+    also = ["flat scores"] if isinstance(defense, Constant | HidesScores) else []
+    assert flags(suite, defense, **setup) == [*also, flag]
 
 
 @pytest.mark.parametrize("factor", [0, torch.nan])

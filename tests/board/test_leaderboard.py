@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import benchbox
-from benchbox import InputError, leaderboard, ranking
+from benchbox import InputError, digest, leaderboard, ranking
 from benchbox.metrics import Scored
-from benchbox.results import read_folder
+from benchbox.results import Result, read_folder
 from helpers import cli, run_lexicon
 from toys import Idle, Restores, Spots
 
@@ -157,3 +157,30 @@ def test_results_of_earlier_releases_open_whole(release):
     assert json.loads(entry.result.dump()) == json.loads(path.read_bytes())
     leaderboard.build(BOARD, [release])
     assert leaderboard.check(BOARD) == []
+
+
+def test_the_keys_of_an_option_are_withheld_but_those_of_a_budget_are_not(suite):
+    class Weighted(Restores):
+        weights: dict[str, int]
+        nested: list[dict[str, int]]
+
+    suite["attacks"]["pwws"]["budget"] = {"max_substitution_rate": 0.25}
+    run_lexicon(suite, defenses={"d": Weighted(weights={"hiv_positive": 2}, nested=[{"hiv_negative": 1}])})
+    leaderboard.build(BOARD, [Path("out")])
+    assert "hiv_" not in "".join(path.read_text("utf-8") for path in BOARD.rglob("*") if path.is_file())
+    assert benchbox.load(BOARD).entries[0].about.attacks[0].options["budget"] == {"max_substitution_rate": 0.25}
+
+
+def test_private_ids_say_nothing_of_the_texts(board):
+    for entry in benchbox.load(BOARD).entries:
+        assert entry.rows["none"]["example"].tolist() == [f"{place:06}" for place in range(1, 61)]
+
+
+def test_entries_whose_ids_are_digests_still_pair_with_new_ones(board):
+    for path, result in read_folder(BOARD / "results").items():
+        hidden = result.rows[["example", "source"]].map(lambda name: digest(name)[:12])
+        path.write_bytes(Result(result.about, result.rows.assign(**hidden)).dump())
+    run_lexicon(board, defenses={"late": Restores()}, out="late")
+    leaderboard.build(BOARD, [Path("late")])
+    assert standings() == [{"spots": 1, "late": 1, "restores": 1, "none": 3}]
+    assert benchbox.load(BOARD).rows["example"].str.fullmatch(r"\d{6}").all()

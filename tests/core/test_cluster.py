@@ -1,3 +1,6 @@
+import json
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -8,6 +11,8 @@ from distributed import LocalCluster
 
 from benchbox import InputError
 from helpers import cli, install_plugin, run, save
+
+pytestmark = pytest.mark.slow
 
 LOOPBACK = {
     "host": "127.0.0.1",
@@ -65,3 +70,37 @@ def test_workers_with_several_threads_are_refused(suite):
         pytest.raises(InputError, match="--nthreads 1"),
     ):
         run(suite, scheduler=threaded.scheduler_address, device="cpu")
+
+
+def test_a_scheduler_that_goes_away_gives_one_message_and_what_had_finished(suite):
+    program, address = str(Path(sys.executable).with_name("dask")), Path("scheduler.json")
+    shared = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        address,
+    ]
+    commands = [["scheduler", "--port", "0"], ["worker", "--nthreads", "1", "--no-nanny"]]
+    scheduler, worker = (subprocess.Popen([program, *each, *shared], stderr=subprocess.DEVNULL) for each in commands)
+
+    def kill_midway():
+        while len(list(Path("cache/records").glob("*/*.json"))) < 6:
+            time.sleep(0.01)
+        scheduler.kill()
+
+    try:
+        while not (address.exists() and address.read_text().endswith("}")):
+            time.sleep(0.1)
+        threading.Thread(target=kill_midway, daemon=True).start()
+        suite |= {"examples": 200, "defenses": dict.fromkeys(["rse", "sem", "at"], suite["attacks"]["pwws"])}
+        output = cli("run", save(suite), "--scheduler", json.loads(address.read_text())["address"], status=1)
+    finally:
+        scheduler.kill()
+        worker.kill()
+    assert output.count("went away") == 1
+    assert "Traceback" not in output
+    assert "Results are in" in output
+    assert "train: 0 units cached" not in cli("run", "suite.yaml", "--dry-run")

@@ -1,5 +1,4 @@
 import random
-import resource
 import signal
 import subprocess
 import time
@@ -10,6 +9,9 @@ import pytest
 
 import toys
 from helpers import COMMAND, cli, install_plugin, run, save
+
+resource = pytest.importorskip("resource", reason="these tests use the signals and limits of Unix")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 import importlib
 import json
 import os
-import pty
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -11,16 +11,10 @@ import pytest
 
 import benchbox
 from benchbox import InputError
-from benchbox.runner import Run
 from benchbox_text import TextDefense
 from benchbox_text.attacks.pwws import Pwws
-from helpers import COMMAND, cli, run, run_lexicon, save, value
+from helpers import COMMAND, cli, left, run, run_lexicon, save, value
 from toys import Idle, Restores, Spots, reviews, write_table
-
-
-def left(suite, **selections):
-    pending = Run.prepare(suite, selections, None, None, "cpu").scheduler.pending.values()
-    return {kind: sum(p.examples for p in pending if p.unit.kind == kind) for kind in ("train", "attack", "judge")}
 
 
 def test_a_run_writes_its_pages_rows_and_provenance(suite):
@@ -160,8 +154,9 @@ def test_a_smaller_run_does_not_erase_a_larger_one(suite, capsys):
     assert len(benchbox.load("out").entries) == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems end a terminal's output in another way")
 def test_a_terminal_gets_bars_with_the_time_left(suite):
-    reader, writer = pty.openpty()
+    reader, writer = pytest.importorskip("pty").openpty()
     command = [*COMMAND, "run", save(suite), "--jobs", "1"]
     process = subprocess.Popen(command, stdout=writer, stderr=writer, env=os.environ | {"TERM": "xterm"})
     os.close(writer)

@@ -2,8 +2,11 @@ import csv
 import gzip
 import io
 import json
+import re
+import zipfile
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -96,3 +99,42 @@ def test_quoting_against_formulas_can_be_undone(text):
 
 def test_half_a_character_in_json_does_no_harm():
     assert read("a.jsonl", '{"text": "cut \\ud83d", "label": 1}') == [("cut ?", "1")]
+
+
+def workbook(cell, change=lambda sheet: sheet):
+    """With `cell` as its one text, and the XML of its sheet passed through `change`."""
+    book = openpyxl.Workbook()
+    for row in (["text", "label", "other"], [cell, 1, "=1+1"]):
+        book.active.append(row)
+    book.save("plain.xlsx")
+    with zipfile.ZipFile("plain.xlsx") as source, zipfile.ZipFile("t.xlsx", "w") as changed:
+        for name in source.namelist():
+            changed.writestr(name, change(source.read(name)) if "sheet1" in name else source.read(name))
+    return "t.xlsx"
+
+
+def test_a_formula_gives_its_stored_result():
+    def calculated(sheet):
+        return re.sub(rb'<c r="A2">(<f>.*?</f>)<v ?/?>(</v>)?', rb'<c r="A2" t="str">\1<v>good</v>', sheet)
+
+    assert read(workbook('=LOWER("GOOD")', calculated)) == [("good", "1")]
+
+
+@pytest.mark.parametrize(
+    ("cell", "change", "message"),
+    [
+        ('=LOWER("GOOD")', bytes, r"t\.xlsx:2: the cell A2 holds a formula that was never calculated"),
+        ("#REF!", bytes, r"t\.xlsx:2: the cell A2 holds the error #REF!"),
+        ("good", lambda sheet: sheet[:300], r"t\.xlsx: cannot be read as a workbook"),
+    ],
+)
+def test_cells_without_a_value_and_broken_workbooks_are_refused(cell, change, message):
+    with pytest.raises(InputError, match=message):
+        read(workbook(cell, change))
+
+
+def test_an_archive_that_is_no_workbook_is_refused():
+    with zipfile.ZipFile("t.xlsx", "w") as archive:
+        archive.writestr("a.txt", "")
+    with pytest.raises(InputError, match="cannot be read as a workbook"):
+        read("t.xlsx")
