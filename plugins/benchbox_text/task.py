@@ -1,15 +1,19 @@
 """Text classification under an untargeted attack."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import Field
 from rapidfuzz.distance import Levenshtein
+from torch import Generator, Tensor
 
-from benchbox import Example, Measure, Options, Panel, Task
-from benchbox_text.target import TextTarget
-from benchbox_text.words import WORD, substitutions
+from benchbox import Example, InputError, Measure, Options, Panel, Task
+from benchbox_text import wordnet
+from benchbox_text.target import TextTarget, with_both_classes
+from benchbox_text.words import pieces, substitutions, words
 
 _SLACK = 1e-9
 
@@ -21,13 +25,14 @@ class TextBudget(Options):
     def swaps(self, text: str) -> float:
         """How many of this text's words may change."""
         rate = self.max_substitution_rate
-        return math.inf if rate is None else math.floor(rate * len(WORD.findall(text)) + _SLACK)
+        return math.inf if rate is None else math.floor(rate * len(words(text)) + _SLACK)
 
 
 class Classification(Task):
     name = "text"
     budget = TextBudget
     block = 50
+    checked = 16
     target = TextTarget
     starters, shipped_suite = Path(__file__).parent / "starters", "text"
     trial_suite: ClassVar[dict[str, Any]] = {
@@ -58,22 +63,46 @@ class Classification(Task):
         return stored
 
     def answer(self, output: Any) -> int:
-        if math.isnan(output.max()):
+        scores = with_both_classes(np.asarray(output.tolist() if isinstance(output, Tensor) else output))
+        if math.isnan(scores.max()):
             raise ValueError("the classifier's scores are not numbers")
-        return int(output.argmax())
+        return int(scores.argmax())
+
+    def check_outputs(self, outputs: Sequence[Any], classes: Sequence[str]) -> None:
+        rows = [np.asarray(output.tolist() if isinstance(output, Tensor) else output) for output in outputs]
+        allowed = [(len(classes),), *([(1,)] if len(classes) == 2 else [])]
+        for row in rows:
+            if row.shape not in allowed or row.dtype.kind not in "fiu":
+                given = f"the shape {('n', *row.shape)}".replace("'", "") if row.dtype.kind in "fiu" else f"{row!s:.60}"
+                raise InputError(
+                    f"predict must return logits of the shape (n, {len(classes)}): a row for each text, and a column "
+                    f"for each class in the order {', '.join(classes):.200}. It gave {given}."
+                )
+        if len(rows) > 3 and all(row.shape == (1,) and 0 <= row[0] <= 1 for row in rows):
+            raise InputError(
+                f"predict gave the shape (n, 1), which is read as the logit of '{classes[1]}'. But every value lies "
+                "from 0 to 1, like a probability or a label. Return the logit, or a column for each class."
+            )
+
+    def distort(self, input: str, rng: Generator) -> str:
+        # Every other word gets a synonym or a typo, which is what a model that has been hardened treats differently.
+        parts = pieces(input)
+        for index in range(1, len(parts), 4):
+            parts[index] = next(iter(wordnet.synonyms(parts[index].lower())), parts[index][::-1])
+        return "".join(parts)
 
     def fooled(self, answer: int, example: Example) -> bool:
         return bool(answer != example.label)
 
     def measure(self, original: str, perturbed: str) -> dict[str, float]:
-        return {"substitution_rate": substitutions(original, perturbed) / max(1, len(WORD.findall(original)))}
+        return {"substitution_rate": substitutions(original, perturbed) / max(1, len(words(original)))}
 
     def within(self, budget: TextBudget, size: dict[str, float]) -> bool:
         limit = budget.max_substitution_rate
         return limit is None or size["substitution_rate"] <= limit + _SLACK
 
     def preview(self, original: str, perturbed: str) -> list[Panel]:
-        before, after = WORD.split(original), WORD.split(perturbed)
+        before, after = pieces(original), pieces(perturbed)
         spans: list[Any] = []
         for kind, start, end, new_start, new_end in Levenshtein.opcodes(before, after).as_list():
             old, new = "".join(before[start:end]), "".join(after[new_start:new_end])

@@ -2,13 +2,17 @@
 
 import json
 import lzma
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from benchbox_text.function_words import FUNCTION_WORDS
-from benchbox_text.words import token
+from benchbox_text.words import token, tokens
 
+ENGLISH_SHARE = 0.55
 # WordNet's rules of detachment, as ending>replacement.
 _RULES = {
     "noun": "s> ses>s ves>f xes>x zes>z ches>ch shes>sh men>man ies>y",
@@ -48,3 +52,18 @@ def synonyms(word: str) -> list[str]:
         return []
     own = {word, *(form for form, _ in _entries(word))}
     return [name for name in dict.fromkeys(map(token, lemmas(word))) if name and name not in own]
+
+
+def is_english(words: Iterable[str]) -> bool:
+    """Whether most of these lower-case words' letters stand in English words.
+
+    Letters are counted, since it is the short words of other languages that happen to be English too.
+    """
+    counts = Counter(word for word in words if word.isalpha() or not word.isascii())
+    known = sum(len(word) * count for word, count in counts.items() if word in FUNCTION_WORDS or _entries(word))
+    return known >= ENGLISH_SHARE * sum(len(word) * count for word, count in counts.items())
+
+
+def are_english(texts: Iterable[str]) -> bool:
+    """Whether the texts are English, as far as the starts of the first ones show."""
+    return is_english(word for text in islice(texts, 200) for word in tokens(text[:1000]))

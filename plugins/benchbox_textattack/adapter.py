@@ -9,6 +9,8 @@ import torch
 
 from benchbox import Example
 from benchbox_text import TextTarget, probabilities
+from benchbox_text.attacks.sites import special_tokens
+from benchbox_text.words import substitutions
 
 
 @cache
@@ -28,11 +30,28 @@ def build(recipe: str) -> Any:
     return getattr(import_module(module), name).build(Victim())
 
 
+def _limits(original: str, swaps: float, special: list[str]) -> Any:
+    """The budget as the judge counts it. TextAttack's own count takes one new space for a change of all later words."""
+    from textattack.constraints import Constraint
+
+    class Limits(Constraint):
+        offered = False
+
+        def _check_constraint(self, transformed_text: Any, reference_text: Any) -> bool:
+            text = transformed_text.text
+            kept = all(text.count(each) == original.count(each) for each in special)
+            allowed = kept and substitutions(original, text) <= swaps
+            self.offered |= allowed
+            return allowed
+
+    return Limits(compare_against_original=True)
+
+
 def attack(recipe: str, target: TextTarget, example: Example) -> str:
     from textattack.attack_results import SuccessfulAttackResult
-    from textattack.constraints.overlap import MaxWordsPerturbed
 
     if not (swaps := target.budget.swaps(example.input)):
+        target.untried = "had nothing to swap, as the budget allows no change to so short a text"
         return example.input
     built = build(recipe)
     goal, own_constraints = built.goal_function, built.constraints
@@ -42,8 +61,10 @@ def attack(recipe: str, target: TextTarget, example: Example) -> str:
         target.charge(target.draws)
     # Its cache holds one output for each text, which would freeze a randomized defense.
     goal.use_cache = not target.randomized
-    if swaps != float("inf"):
-        built.constraints = [*own_constraints, MaxWordsPerturbed(max_num_words=swaps)]
+    built.constraints = [
+        *own_constraints,
+        limits := _limits(example.input, swaps, special_tokens(target.model, example.input)),
+    ]
     try:
         result = built.attack(example.input, example.label)
     finally:
@@ -53,4 +74,6 @@ def attack(recipe: str, target: TextTarget, example: Example) -> str:
     target.exhausted |= goal.num_queries >= goal.query_budget
     if isinstance(result, SuccessfulAttackResult):
         target.claim()
+    elif not (limits.offered or target.exhausted):
+        target.untried = "had nothing to swap, as its recipe offered no change"
     return str(result.perturbed_result.attacked_text.text)

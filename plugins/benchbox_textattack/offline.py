@@ -30,6 +30,25 @@ def _watch_sockets() -> None:
 
 
 @contextmanager
+def _hub_offline() -> Iterator[None]:
+    """Make the hub's clients answer from their cache alone, even if they have been online before."""
+    # Imported first, since transformers keeps for good the setting that it finds when it is imported.
+    import transformers.utils.hub
+    from huggingface_hub.utils import reset_sessions
+
+    # A session is online or offline from when it was made, and an open connection needs no look-up of its host.
+    reset_sessions()
+    try:
+        with (
+            patch("huggingface_hub.constants.HF_HUB_OFFLINE", True),
+            patch.object(transformers.utils.hub, "_is_offline_mode", True),
+        ):
+            yield
+    finally:
+        reset_sessions()
+
+
+@contextmanager
 def no_downloads(recipe: str) -> Iterator[None]:
     """Turn any attempt to download, and any missing asset, into one message with the command that gets it."""
     _watch_sockets()
@@ -39,7 +58,7 @@ def no_downloads(recipe: str) -> Iterator[None]:
     fetch = f"The recipe {recipe} needs an asset that is not on this machine. To get it, run: python -m"
     _thread.offline = True
     try:
-        with patch("nltk.download", return_value=True), patch("huggingface_hub.constants.HF_HUB_OFFLINE", True):
+        with patch("nltk.download", return_value=True), _hub_offline():
             yield
     except LookupError as error:
         if not (name := re.search(r"nltk\.download\('([^']+)'\)", str(error))):

@@ -1,33 +1,23 @@
 """The `textattack` attack. TextAttack itself is imported only when it runs."""
 
+from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self, get_args
 
+from pydantic import field_validator
 from torch import Generator
 
 import benchbox
 from benchbox import Defense, Example, InputError, Source, Target
-from benchbox_text import TextAttack, TextTarget
+from benchbox_text import TextAttack, TextTarget, wordnet
 
-# TextAttack's other recipes attack translation models or need a model's embedding gradients.
-RECIPES = Literal[
-    "alzantot",
-    "bae",
-    "bert-attack",
-    "checklist",
-    "clare",
-    "deepwordbug",
-    "faster-alzantot",
-    "iga",
-    "input-reduction",
-    "kuleshov",
-    "leap",
-    "pruthi",
-    "pso",
-    "pwws",
-    "textbugger",
-    "textfooler",
-]
+# TextAttack's other recipes attack translation models, need a model's embedding gradients, or are listed below.
+RECIPES = Literal["checklist", "deepwordbug", "faster-alzantot", "iga", "leap", "pruthi", "pso", "pwws"]
+NOT_OFFERED = dict.fromkeys(
+    ["alzantot", "bae", "bert-attack", "clare", "textbugger", "textfooler"], "it needs a TensorFlow model"
+) | dict.fromkeys(
+    ["input-reduction", "kuleshov"], "it does not aim at a wrong answer, so a text that survives it proves nothing"
+)
 
 
 class Recipe(TextAttack):
@@ -38,12 +28,26 @@ class Recipe(TextAttack):
     """
 
     identity_name = "Recipe"
+    identity_version = 2
     paper: ClassVar[str] = "Morris et al. 2020, TextAttack"
 
     recipe: RECIPES = "pwws"
     """The recipe's name in TextAttack."""
     version: str | None = None
     """The release of TextAttack that must be installed. Results record it."""
+
+    @field_validator("recipe", mode="before")
+    @classmethod
+    def _offered(cls, recipe: object) -> object:
+        if reason := NOT_OFFERED.get(str(recipe)):
+            raise ValueError(f"{recipe} is not offered: {reason}. Choose from: {', '.join(get_args(RECIPES))}")
+        return recipe
+
+    def mismatch(self, examples: Sequence[Example]) -> str:
+        # The other recipes make typos, which any language has.
+        if self.recipe not in ("deepwordbug", "pruthi") and not wordnet.are_english(each.input for each in examples):
+            return "had nothing to swap: its words are English and these texts are not"
+        return ""
 
     def resolve(self, source: Source) -> Self:
         try:

@@ -1,9 +1,14 @@
+import re
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
+from benchbox import InputError
+from benchbox_textattack import adapter, offline
+from benchbox_textattack.plugin import RECIPES
 from helpers import cli, run, save, value
 from toys import NoisyScores
 
@@ -82,3 +87,57 @@ def test_a_missing_asset_gives_one_message_and_no_download(recipe, command, tmp_
     assert output.count(f"run: python -m {command}") == 1
     assert "Traceback" not in output
     assert not [path for path in Path(".cache/textattack").rglob("*") if path.is_file() and path.stat().st_size]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "reason"),
+    [
+        *((name, "TensorFlow") for name in ("alzantot", "bae", "bert-attack", "clare", "textbugger", "textfooler")),
+        *((name, "does not aim at a wrong answer") for name in ("input-reduction", "kuleshov")),
+    ],
+)
+def test_recipes_that_cannot_run_or_prove_nothing_are_not_offered(recipe, reason):
+    with pytest.raises(InputError, match=f"{recipe} is not offered: it .*{reason}"):
+        run(SUITE | {"attacks": {"textattack": {"recipe": recipe}}})
+
+
+@needs_extra
+def test_every_recipe_offered_aims_at_a_flip_without_tensorflow():
+    folder = Path(find_spec("textattack").origin).parent
+    modules = dict(
+        re.findall(r'"([\w-]+)": "textattack\.attack_recipes\.(\w+)"', (folder / "attack_args.py").read_text())
+    )
+    sources = [path.read_text() for path in (folder / "attack_recipes").glob("*.py")]
+    for recipe in get_args(RECIPES):
+        (source,) = (each for each in sources if f"class {modules[recipe]}(" in each)
+        assert "UntargetedClassification(model_wrapper)" in source, recipe
+        assert not re.search("UniversalSentenceEncoder|Google1Billion", source), recipe
+
+
+@needs_extra
+def test_a_new_space_counts_as_one_change_and_special_tokens_stay(nltk_data):
+    text = "good film [SEP] with a story and a plot and a cast too"
+    with offline.no_downloads("deepwordbug"):
+        from textattack.shared import AttackedText
+
+        limits = adapter._limits(text, 1, ["[SEP]"])
+    edits = [("good", "go od"), ("a ", "the "), ("[SEP]", "[SPE]")]
+    assert [limits._check_constraint(AttackedText(text.replace(*edit)), None) for edit in edits] == [True, False, False]
+
+
+@needs_extra
+@pytest.mark.network
+def test_after_an_earlier_hub_call_cached_files_are_served_and_nothing_is_fetched():
+    import transformers
+    from huggingface_hub import hf_hub_download
+
+    name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    cached = hf_hub_download(name, "config.json")
+    transformers.AutoTokenizer.from_pretrained(name)
+    with offline.no_downloads("pwws"):
+        assert hf_hub_download(name, "config.json") == cached
+        assert transformers.AutoTokenizer.from_pretrained(name).sep_token == "[SEP]"
+    with pytest.raises(InputError, match="needs an asset"), offline.no_downloads("pwws"):
+        hf_hub_download(name, "config.json", cache_dir="empty")
+    assert not list(Path().rglob("config.json"))
+    assert hf_hub_download(name, "config.json", cache_dir="empty")

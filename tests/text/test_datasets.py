@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import http.server
 import io
@@ -9,9 +10,11 @@ import pandas as pd
 import pytest
 
 from benchbox import InputError, Source
-from benchbox_text.datasets.corpora import AgNews, DBpedia, Imdb
+from benchbox_text.attacks.pwws import Pwws
+from benchbox_text.datasets.corpora import AgNews, DBpedia, Imdb, YahooAnswers
 from benchbox_text.datasets.text_files import TextFiles
 from benchbox_text.datasets.wordnet_glosses import WordnetGlosses
+from benchbox_text.models.vectors import read_vectors
 from helpers import cli, save
 from toys import reviews, write_table
 
@@ -124,3 +127,80 @@ def test_a_corpus_that_is_not_in_the_data_directory_comes_from_the_hub(hub):
     files.update(dict.fromkeys(files, b"<html>Sign in</html>"))
     output = cli(*command, env={"HF_ENDPOINT": address, "HF_HOME": "other"}, status=2)
     assert "into a folder imdb in --data-dir" in output
+
+
+def labelled(*strays, names=(0, 1), count=40):
+    return [
+        *((f"text {n}", names[n % len(names)]) for n in range(count)),
+        *((f"odd {n}", each) for n, each in enumerate(strays)),
+    ]
+
+
+def load_test_only(rows, **options):
+    return TextFiles(test=write_table(Path("b.csv"), rows), **options).load(NOWHERE)
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        *((labelled(stray), 42) for stray in (-1, "n/a", "NaN", "?", "label", 11, "unknown")),
+        (labelled(-1, count=8), 10),
+        (labelled(*["N/A"] * 30, names=("neg", "pos")), 42),
+        (labelled("postive", names=("negative", "positive")), 42),
+    ],
+)
+def test_a_stray_label_is_named_with_its_line(rows, line):
+    with pytest.raises(InputError, match=rf"b\.csv:{line}: the label '.*' .* looks like a slip"):
+        load_test_only(rows)
+
+
+@pytest.mark.parametrize("names", [(-1, 1), (-1, 0, 1), ("none", "racism", "sexism"), ("eu", "na", "sa")])
+def test_such_labels_are_classes_where_the_data_shows_it(names):
+    assert load_test_only(labelled(names=names, count=42)).classes == tuple(map(str, names))
+
+
+def test_listed_classes_settle_it():
+    assert load_test_only(labelled(-1), classes=[0, 1, -1]).classes == ("0", "1", "-1")
+    with pytest.raises(InputError, match=r"b\.csv:42: `classes` does not list the label '-1'"):
+        load_test_only(labelled(-1), classes=[0, 1])
+
+
+def test_yahoos_spelled_out_line_breaks_are_line_breaks():
+    Path("yahoo_answers").mkdir()
+    for split in ("train", "test"):
+        row = {"text": rf"why {split}?\nsince then", "label": 0}
+        Path(f"yahoo_answers/{split}.jsonl.gz").write_bytes(gzip.compress(json.dumps(row).encode()))
+    assert YahooAnswers().load(Source(0, Path(), Path())).test[0].input == "why test?\nsince then"
+
+
+def test_several_synonyms_in_one_cell_are_several_synonyms():
+    Path("s.csv").write_text(
+        'word,synonym\ngood,"fine, great"\nbad,poor;awful\nthousand,"1,000"\ncafe\u0301,bar\n', "utf-8"
+    )
+    found = Pwws(synonyms="s.csv").thesaurus
+    assert [found[word] for word in ("good", "bad", "thousand", "café")] == [
+        ("fine", "great"),
+        ("poor", "awful"),
+        ("1,000",),
+        ("bar",),
+    ]
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.txt.gz", "tabs.txt"])
+def test_vectors_may_be_gzipped_or_tab_separated(name):
+    content = b"good 0.5 1\n. . . 0 0\nbad 2 -1e-1\n".replace(b" ", b"\t" if name == "tabs.txt" else b" ")
+    Path(name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    assert read_vectors(Path(name), ["good", "bad"]).flatten().tolist() == pytest.approx([0.5, 1, 2, -0.1])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("v.txt", b"good 0.1 0.2\nbad 0.3 0.4 0.5\n", r"v\.txt:2: expected a word and 2 numbers"),
+        ("v.gz", b"good 1", "cannot be read"),
+    ],
+)
+def test_bad_vectors_are_refused_with_the_cause(name, content, message):
+    Path(name).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_vectors(Path(name), ["good", "bad"])

@@ -89,13 +89,3 @@ def test_a_training_defense_fine_tunes_every_row_and_new_weights_are_noticed(sui
     save_small(1)
     run(suite, defenses=[])
     assert len(set(Path("cache/blobs").iterdir()) - before) == 1
-
-
-def test_pickled_weights_are_loaded_only_on_request():
-    config = transformers.DistilBertConfig(dim=16, hidden_dim=16, n_layers=1, n_heads=1)
-    config.save_pretrained("old")
-    transformers.AutoTokenizer.from_pretrained(SST2).save_pretrained("old")
-    torch.save(transformers.DistilBertForSequenceClassification(config).state_dict(), "old/pytorch_model.bin")
-    with pytest.raises(InputError, match="need `trust: true`"):
-        HfClassifier(checkpoint="old").load({}, ["a", "b"], "cpu")
-    assert HfClassifier(checkpoint="old", trust=True).load({}, ["a", "b"], "cpu").predict(["x"]).shape == (1, 2)

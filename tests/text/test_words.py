@@ -2,15 +2,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchbox import read_table
 from benchbox_text import Text, tokens, wordnet
 from benchbox_text.attacks.pwws import TEXTATTACK_WORD
 from benchbox_text.task import TEXT
-from benchbox_text.words import WORD, substitutions
+from benchbox_text.words import substitutions
 
 MESSY = st.lists(
-    st.sampled_from(["a", "Bé", "it's", "x-y", "--", "'", " ", "\n", ".", "<br />", "_", "[UNK]", "7"])
+    st.sampled_from(
+        ["a", "Bé", "it's", "x-y", "--", "'", " ", "\n", ".", "<br />", "_", "[UNK]", "7", "很好", "ดี", "मेला"]
+    )
 ).map("".join)
-PATTERNS = st.sampled_from([WORD, TEXTATTACK_WORD])
+PATTERNS = st.sampled_from([None, TEXTATTACK_WORD])
 
 
 @given(st.text() | MESSY, PATTERNS)
@@ -25,7 +28,7 @@ def test_tokens_follow_replacements(text, pattern, data):
     split = Text.split(text + " end", pattern)
     for _ in range(3):
         site = data.draw(st.integers(0, len(split.words) - 1))
-        split = split.replace(site, data.draw(st.sampled_from(["New", "no good", "U.S.", "[UNK]"])))
+        split = split.replace(site, data.draw(st.sampled_from(["New", "no good", "U.S.", "[UNK]", "看"])))
         assert split.tokens == tokens(str(split))
 
 
@@ -56,3 +59,35 @@ def test_wordnet_works_offline():
     assert "movie" not in wordnet.synonyms("movies")
     assert "goose" in wordnet.lemmas("geese")
     assert wordnet.synonyms("in") == wordnet.synonyms("qwertz") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("यह किताब बहुत अच्छी है।", "यह किताब बहुत अच्छी है"),
+        ("இந்த படம் நன்றாக இருந்தது", "இந்த படம் நன்றாக இருந்தது"),
+        ("هَذَا فِيلْمٌ جَمِيلٌ", "هَذَا فِيلْمٌ جَمِيلٌ"),
+        ("من می\u200cخواهم", "من می\u200cخواهم"),
+        ("这个故事非常精彩。", "这个 故事 非常 精彩"),
+        ("この映画はとても面白い", "この 映画 は とても 面白い"),
+        ("หนังเรื่องนี้ดีมาก", "หนัง เรื่อง นี้ ดี มาก"),
+        ("我的iPhone坏了", "我的 iphone 坏 了"),
+        ("good ❤️ film", "good film"),
+    ],
+)
+def test_words_are_words_in_every_script(text, words):
+    assert tokens(text) == words.split(" ")
+
+
+@pytest.mark.parametrize(
+    ("original", "perturbed"),
+    [("这个故事非常精彩", "这个故事非常出色"), ("这个故事很棒", "这个故事很好"), ("หนังเรื่องนี้ดีมาก", "หนังเรื่องนี้เยี่ยมมาก")],
+)
+def test_one_swap_counts_once_without_spaces_too(original, perturbed):
+    assert substitutions(original, perturbed) == substitutions(perturbed, original) == 1
+
+
+@pytest.mark.parametrize("name", ["imdb", "ag_news", "dbpedia_14", "sst2"])
+def test_real_english_is_taken_for_english(data_dir, name):
+    texts = [row["text"] for _, row in read_table(data_dir / name / "test.jsonl.gz", ["text"])]
+    assert all(wordnet.are_english(texts[start::40][:20]) for start in range(20))

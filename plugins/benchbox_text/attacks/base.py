@@ -4,18 +4,20 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from statistics import fmean
 from typing import ClassVar
 
 import numpy as np
 from torch import Generator
 
-from benchbox import Attack, Defense, Example, OutOfQueries, Target, Task, watch
+from benchbox import Attack, Defense, Example, OutOfQueries, Target, Task, digest, watch
+from benchbox_text import wordnet
+from benchbox_text.attacks.sites import open_sites
 from benchbox_text.synonyms import UsesSynonyms
 from benchbox_text.target import Edit, TextTarget
 from benchbox_text.task import TEXT
-from benchbox_text.words import Text, cased_like
+from benchbox_text.words import Text, cased_like, is_unspaced, substitutions, tokens
 
 HOLDS = 0.95
 """The share of new draws on which a flip must hold before the averaging attacker stops."""
@@ -47,7 +49,7 @@ class WordAttack(UsesSynonyms, TextAttack):
         """Yield the edits to make, each site at most once. `search.text` holds those made so far."""
 
     def split(self, text: str) -> Text:
-        return Text.split(text)
+        return self.thesaurus.split(text)
 
     def candidates(self, word: str) -> Sequence[str]:
         found = self.thesaurus[word.lower()]
@@ -55,17 +57,42 @@ class WordAttack(UsesSynonyms, TextAttack):
 
     def run(self, target: Target, example: Example, rng: Generator) -> str:
         assert isinstance(target, TextTarget)
-        search, left = (
-            WordSearch(target, self.split(example.input), example.label),
-            target.budget.swaps(example.input),
-        )
+        search = WordSearch(target, self.split(example.input), example.label)
+        if not search.swaps_left:
+            target.untried = "had nothing to swap, as the budget allows no change to so short a text"
+            return search.result()
         with suppress(OutOfQueries):
-            if left and (not search.succeeded() or self.spend_budget):
+            if not search.succeeded() or self.spend_budget:
                 for site, word in self.swaps(search, rng):
-                    search.text, left = search.text.replace(site, word), left - 1
-                    if (search.succeeded() and not self.spend_budget) or not left:
+                    if search.swap(site, word) and (
+                        (search.succeeded() and not self.spend_budget) or not search.swaps_left
+                    ):
                         break
+        if target.found_at is None:
+            target.exhausted |= search.cut_short
+            if str(search.text) == example.input and not self._has_options(search):
+                target.untried = "had nothing to swap, as its synonyms cover none of the words"
         return search.result()
+
+    def mismatch(self, examples: Sequence[Example]) -> str:
+        foreign = self.thesaurus.is_english and not wordnet.are_english(example.input for example in examples)
+        if foreign and self._keeps_to_thesaurus([word for example in examples[:10] for word in tokens(example.input)]):
+            return "had nothing to swap: its synonyms are English and these texts are not. Give it `synonyms` for them"
+        return ""
+
+    def identity(self) -> str:
+        # The second version of the method, in which an attack spends a cap on queries that it cannot finish within.
+        # Without a cap it is the first, whose published results still stand.
+        return digest(super().identity(), 2) if self.max_queries else super().identity()
+
+    def _keeps_to_thesaurus(self, words: Sequence[str]) -> bool:
+        """A subclass that finds candidates of its own may well know the language."""
+        return not any(
+            self.candidates(word) for word in words[:100] if not wordnet.is_english([word]) and not self.thesaurus[word]
+        )
+
+    def _has_options(self, search: "WordSearch") -> bool:
+        return any(search.fits(site, each) for site, word in search.sites() for each in self.candidates(word))
 
     def prerequisite(self, defense: Defense | None) -> Attack | None:
         # A detector is never better off for the attacker's trying to evade it.
@@ -80,25 +107,58 @@ class WordSearch:
 
     def __init__(self, target: TextTarget, text: Text, label: int) -> None:
         self.target, self.text, self.label = target, text, label
+        self.swaps_left = target.budget.swaps(str(text))
+        self.cut_short = False
+        """Whether the attack left out candidates to keep within its queries."""
+        self._original, self._allowed = str(text), self.swaps_left
         self._quietest: tuple[float, str] | None = None
         if target.detector:
             self._benign = self._score(str(text))
-            if target.start is not None and target.model.predict([target.start])[0].argmax() != label:
+            if target.start is not None and TEXT.answer(target.model.predict([target.start])[0]) != label:
                 self._quietest = self._score(target.start), target.start
 
     def sites(self) -> list[tuple[int, str]]:
         """The words that the model reads, with their sites. Swapping a later one would only waste budget."""
-        words, limit = self.text.words, getattr(self.target.model, "words_read", None)
-        return list(enumerate(words[:limit]))
+        words = self.text.words
+        return [(site, words[site]) for site in open_sites(self.target.model, self.text)]
+
+    def fits(self, site: int, word: str) -> bool:
+        """Whether the budget has room for this swap. Without spaces, one site may be several of the text's words."""
+        return (
+            not is_unspaced(self._original)
+            or substitutions(self._original, self.text.edited(site, word)) <= self._allowed
+        )
+
+    def swap(self, site: int, word: str) -> bool:
+        """Make the swap if it fits, and return whether it did."""
+        if fits := self.fits(site, word):
+            self.text, self.swaps_left = self.text.replace(site, word), self.swaps_left - 1
+        return fits
+
+    @property
+    def affordable(self) -> float:
+        """How many more edits `confidence` can score."""
+        return self.target.affordable // (2 if self._compares else 1) if self.target.max_queries else math.inf
 
     def confidence(self, edits: Sequence[Edit | None]) -> np.ndarray:
-        """The true class's probability under each edit (None for no edit), averaged over draws."""
-        found = self.target.try_edits(self.text, edits)[..., self.label].mean(axis=0)
-        detector = self.target.detector
-        if detector and detector.overrides("transform", Defense):
+        """The true class's probability under each edit (None for no edit), averaged over draws.
+
+        When the queries run out part of the way, the remaining edits get 1, as if they did no harm.
+        """
+        asked = edits if self.affordable >= len(edits) else edits[: max(1, int(self.affordable))]
+        found = self.target.try_edits(self.text, asked)[..., self.label].mean(axis=0)
+        if self._compares:
             # A detector that compares two answers is evaded when both are wrong.
-            return (found + self.target.try_edits(self.text, edits, detector)[..., self.label].mean(axis=0)) / 2
-        return found
+            through = self.target.try_edits(self.text, asked, self.target.detector)
+            found = (found + through[..., self.label].mean(axis=0)) / 2
+        if len(asked) == len(edits):
+            return found
+        self.cut_short = True
+        return np.concatenate([found, np.ones(len(edits) - len(asked))])
+
+    @cached_property
+    def _compares(self) -> bool:
+        return bool(self.target.detector and self.target.detector.overrides("transform", Defense))
 
     def succeeded(self) -> bool:
         if not self._flipped():

@@ -1,5 +1,6 @@
 from functools import cached_property
 from pathlib import Path
+from unicodedata import normalize
 
 from torch import Generator
 
@@ -10,7 +11,7 @@ from benchbox_text.attacks.base import TextAttack
 class Precomputed(TextAttack):
     """Adversarial texts made elsewhere or by `benchbox export`, judged without attacking again.
 
-    Examples that the table lacks are infeasible.
+    Examples that the table lacks are infeasible, and no entry is ranked on such a table alone.
     """
 
     identity_name = "Precomputed"
@@ -25,10 +26,12 @@ class Precomputed(TextAttack):
         table = self.path / "manifest.csv" if self.path.is_dir() else self.path
         texts = {}
         for number, row in read_table(table, ["text"], ["id", "original"]):
-            if not (key := row["id"].strip() or unquote_cell(row["original"]).strip()):
+            if not (key := row["id"].strip() or _as_read(unquote_cell(row["original"]))):
                 raise InputError(f"{table}:{number}: name the example in a column `id`, or its text in `original`")
             if key in texts:
                 raise InputError(f"{table}:{number}: a second text for one example. Give each attack its own table.")
+            if not row["text"].strip():
+                raise InputError(f"{table}:{number}: the text is empty. Where an attack failed, give the original.")
             texts[key] = unquote_cell(row["text"])
         return texts
 
@@ -36,10 +39,16 @@ class Precomputed(TextAttack):
         return digest(super().identity(), self._texts)
 
     def run(self, target: Target, example: Example, rng: Generator) -> str:
-        for key in (example.id, example.input.strip()):
+        for key in (example.id, _as_read(example.input)):
             if key in self._texts:
                 return self._texts[key]
+        target.untried = "had no text in its table"
         raise Infeasible("the table has no text for this example")
 
     def effort(self, example: Example, defense: Defense | None) -> float:
         return 0.1
+
+
+def _as_read(text: str) -> str:
+    """As `text-files` reads it, so that a text is found whichever program saved it."""
+    return normalize("NFC", text).replace("\r\n", "\n").strip()

@@ -36,6 +36,11 @@ class TextDataset(Dataset):
 
     def load(self, source: Source) -> Data:
         classes, train, test, note = self.read(source)
+        # An attack has nothing to try on an empty text, which would then pass for a robust one.
+        empty = sum(not text.strip() for text, _ in (*train, *test))
+        train, test = ([row for row in rows if row[0].strip()] for rows in (train, test))
+        if empty:
+            note = f"{note} Rows with an empty text were dropped: {empty:,}.".strip()
         tested = {text for text, _ in test}
         examples = _examples([row for row in train if row[0] not in tested])
         if train and not examples:

@@ -98,3 +98,9 @@ class YahooAnswers(HubCorpus):
         "Society & Culture,Science & Mathematics,Health,Education & Reference,Computers & Internet,Sports,"
         "Business & Finance,Entertainment & Music,Family & Relationships,Politics & Government"
     )
+
+    def read(self, source: Source) -> Corpus:
+        # The corpus writes a line break as a backslash and an n, which would join the next word.
+        corpus = super().read(source)
+        train, test = ([(text.replace("\\n", "\n").strip(), label) for text, label in rows] for rows in corpus[1:3])
+        return corpus._replace(train=train, test=test)

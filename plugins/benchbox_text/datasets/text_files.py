@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from pathlib import Path
 from unicodedata import normalize
 
@@ -6,6 +7,11 @@ from benchbox import InputError, Source, nearest, read_table
 from benchbox_text.datasets.base import Corpus, TextDataset
 
 MAX_CHARACTERS = 200_000
+
+# What programs write for a missing value, and what people write where they know no label. The latter may be classes.
+_MISSING = {"n/a", "#n/a", "na", "<na>", "nan", "null", "?", "-", "--", "\\n"}
+_UNSURE = {"none", "unknown", "unlabeled", "unlabelled", "missing", "tbd", "todo"}
+_NUMBER = re.compile(r"-?\d{1,9}")
 
 _Row = tuple[str, str, str]
 
@@ -21,6 +27,8 @@ class TextFiles(TextDataset):
     """The name of the column of texts."""
     label_column: str = "label"
     """The name of the column of labels."""
+    classes: list[str] | None = None
+    """Every class, in the order of a plugin model's columns. The default is the labels found, sorted."""
 
     def read(self, source: Source) -> Corpus:
         train, test = self._rows(self.train) if self.train else [], self._rows(self.test)
@@ -28,16 +36,15 @@ class TextFiles(TextDataset):
         for place, _, label in [*train, *test]:
             if (first := spelled.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
                 raise InputError(f"{place}: the label '{label}' is elsewhere spelled '{first}'. Spell it one way.")
-        names = {label for _, _, label in train or test}
-        numeric = all(re.fullmatch(r"-?\d{1,9}", name) for name in names)
-        classes = sorted(names, key=lambda name: (int(name) if numeric else 0, name))
+        classes = list(dict.fromkeys(self.classes)) if self.classes else _found_classes(train or test)
         index = {name: number for number, name in enumerate(classes)}
-        for place, _, label in test:
-            if label not in index:
-                raise InputError(f"{place}: training never saw the label '{label}'; {nearest(label, classes)[:200]}")
+        for place, text, label in [*train, *test]:
+            if text and label not in index:
+                who = "`classes` does not list" if self.classes else "training never saw"
+                raise InputError(f"{place}: {who} the label '{label}'; {nearest(label, classes)[:200]}")
         if len(classes) < 2:
             raise InputError(f"{self.train or self.test}: classification needs at least two different labels")
-        learned, tested = ([(text, index[label]) for _, text, label in rows] for rows in (train, test))
+        learned, tested = ([(text, index.get(label, 0)) for _, text, label in rows] for rows in (train, test))
         return Corpus(classes, learned, tested)
 
     def _rows(self, path: Path) -> list[_Row]:
@@ -45,7 +52,8 @@ class TextFiles(TextDataset):
         for number, row in read_table(path, [self.text_column, self.label_column]):
             place, text = f"{path}:{number}", normalize("NFC", row[self.text_column]).replace("\r\n", "\n").strip()
             # A spreadsheet may write the label 1 as 1.0.
-            if not (label := re.sub(r"^(-?\d+)[.,]0+$", r"\1", row[self.label_column].strip())):
+            label = re.sub(r"^(-?\d+)[.,]0+$", r"\1", row[self.label_column].strip())
+            if text and not label:
                 raise InputError(f"{place}: the label is empty")
             if len(text) > MAX_CHARACTERS:
                 raise InputError(f"{place}: a text may have at most {MAX_CHARACTERS:,} characters")
@@ -53,3 +61,32 @@ class TextFiles(TextDataset):
         if not any(text for _, text, _ in rows):
             raise InputError(f"{path}: the table has no rows with a text")
         return rows
+
+
+def _found_classes(rows: list[_Row]) -> list[str]:
+    """The sorted labels. One stray label would become a class, and shift the columns of all the others."""
+    counts = Counter(label for _, text, label in rows if text)
+    for label in sorted(counts, key=counts.__getitem__) if len(counts) > 2 else []:
+        if _is_stray(label, counts):
+            place = next(place for place, text, each in rows if text and each == label)
+            raise InputError(
+                f"{place}: the label '{label}' ({counts[label]:,} of {counts.total():,} rows) looks like a slip or a "
+                "missing value. Correct or delete such rows or, if it is a class, list all classes in `classes`."
+            )
+    numeric = all(map(_NUMBER.fullmatch, counts))
+    return sorted(counts, key=lambda name: (int(name) if numeric else 0, name))
+
+
+def _is_stray(label: str, counts: Counter[str]) -> bool:
+    others = [other for other in counts if other != label]
+    among_numbers = all(map(_NUMBER.fullmatch, others))
+    smallest = min(counts[other] for other in others)
+    if not _NUMBER.fullmatch(label) and among_numbers:
+        return True
+    if label.casefold() in _MISSING:
+        # Among many short codes, such as those of languages or regions, "na" is one more.
+        return not label.isalpha() or counts[label] < smallest or len(label) > 2
+    if label.casefold() in _UNSURE or (among_numbers and int(label) < 0 <= min(map(int, others))):
+        # The classes -1, 0 and 1 are common, so it takes a small share to tell.
+        return counts[label] < smallest / 3
+    return counts[label] == 1 and smallest >= 20

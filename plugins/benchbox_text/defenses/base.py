@@ -78,7 +78,8 @@ class WordDefense(TextDefense):
     def _vote(self, logits: np.ndarray) -> np.ndarray:
         if self.voters == 1:
             return logits
-        shares = probabilities(logits).reshape(-1, self.voters, logits.shape[-1])
+        shares = probabilities(logits)
+        shares = shares.reshape(-1, self.voters, shares.shape[-1])
         votes = np.eye(shares.shape[-1])[shares.argmax(-1)].sum(1)
         # The mean probability is worth less than one vote, so it only breaks ties.
         return np.log(votes + shares.mean(1) + 1e-300)

@@ -1,14 +1,15 @@
 """What attacks, defenses and the trainer can ask of a text classifier."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from benchbox import Model, Task
+from benchbox import Example, InputError, Model, Task
+from benchbox_text.models.class_order import misordered
 from benchbox_text.task import TEXT
 
 Ids = Sequence[int]
@@ -24,9 +25,19 @@ class TextModel(Model):
     task: ClassVar[Task] = TEXT
     offers: ClassVar[frozenset[str]] = frozenset({"scores"})
 
+    def check_network(self, network: Any, examples: Iterable[Example], classes: Sequence[str]) -> None:
+        if evidence := misordered(network, examples, classes):
+            raise InputError(
+                f"Its columns seem to be in another order than the data's classes ({evidence}). "
+                f"predict must give them in the order {', '.join(classes):.200}."
+            )
+
 
 class Classifier(torch.nn.Module, ABC):
     """A network over token ids."""
+
+    other_classes: Sequence[str] = ()
+    """The names of further columns, after the data's classes, for answers that the data has no class for."""
 
     def __init__(self, classes: Sequence[str]) -> None:
         super().__init__()
@@ -60,5 +71,12 @@ class Classifier(torch.nn.Module, ABC):
         tokens = BATCH_TOKENS[next(self.parameters()).device.type]
         while len(found) < len(distinct):
             batch = distinct[len(found) :][: max(1, tokens // len(distinct[len(found)]))]
-            found.update(zip(batch, self.run_batch(batch).float().cpu().numpy(), strict=True))
-        return np.array([found[key] for key in keys], np.float32).reshape(len(keys), len(self.classes))
+            try:
+                found.update(zip(batch, self.run_batch(batch).float().cpu().numpy(), strict=True))
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                tokens = len(batch) // 2 * len(batch[0])
+        return np.array([found[key] for key in keys], np.float32).reshape(
+            len(keys), len(self.classes) + len(self.other_classes)
+        )

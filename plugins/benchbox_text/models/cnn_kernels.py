@@ -4,6 +4,8 @@ import numpy as np
 from numba import njit
 from numpy import ndarray
 
+from benchbox import compiled
+
 
 @njit(inline="always")
 def _absorb(best: ndarray, scratch: ndarray, ids: ndarray, start: int, tap: int, window: int, shares: ndarray) -> None:
@@ -19,7 +21,7 @@ def _absorb(best: ndarray, scratch: ndarray, ids: ndarray, start: int, tap: int,
         best[channel] = scratch[channel] if scratch[channel] > best[channel] else best[channel]
 
 
-@njit(cache=True)
+@compiled()
 def _head(pooled: ndarray, biases: ndarray, weight: ndarray, bias: ndarray) -> ndarray:
     # Texts run along the inner loop, which vectorises without changing the order of any sum.
     features = np.maximum(pooled + biases, np.float32(0)).reshape(len(pooled), weight.shape[1]).T.copy()
@@ -32,7 +34,7 @@ def _head(pooled: ndarray, biases: ndarray, weight: ndarray, bias: ndarray) -> n
     return logits.T + bias
 
 
-@njit(cache=True)
+@compiled()
 def score_texts(
     ids: ndarray, ends: ndarray, windows: ndarray, shares: ndarray, biases: ndarray, weight: ndarray, bias: ndarray
 ) -> ndarray:
@@ -48,7 +50,7 @@ def score_texts(
     return _head(pooled, biases, weight, bias)
 
 
-@njit(cache=True)
+@compiled()
 def score_edits(
     ids: ndarray, edits: ndarray, windows: ndarray, shares: ndarray, biases: ndarray, weight: ndarray, bias: ndarray
 ) -> ndarray:

@@ -1,33 +1,34 @@
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Self
 
-import numpy as np
 import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from benchbox import Example, InputError, Pretrained, QuickLinear, State, Training
+from benchbox import Example, InputError, Pretrained, State, Training
 from benchbox_text.models import trainer
-from benchbox_text.models.base import Classifier, Ids, TextModel
-from benchbox_text.models.first_token import first_token_only
-from benchbox_text.words import UNKNOWN
+from benchbox_text.models.base import TextModel
+from benchbox_text.models.class_order import misordered
+from benchbox_text.models.transformer import TransformerClassifier
 
-LONGEST = 512
+USUAL_LENGTH = 512
 
 
 class HfClassifier(Pretrained, TextModel):
     """Any pretrained sequence classifier from transformers.
 
-    Its classes are matched to the data's by name. If a defense in the suite trains, this model is fine-tuned
-    for it, and the undefended row gets the same fine-tuning.
+    Its classes are matched to the data's by name, and answering one that the data lacks counts as wrong. A head of
+    one logit is read as a sigmoid. If a defense in the suite trains, this model is fine-tuned for it, and the
+    undefended row gets the same fine-tuning.
     """
 
     identity_name = "HfClassifier"
+    if_untrained: ClassVar[str] = "Choose a checkpoint with a trained head, or set `fine_tune: true` to train one."
 
     labels: dict[str, str] = {}  # noqa: RUF012
     """The model's name for each of the data's classes, where the names differ: `{good: POSITIVE}`."""
     max_length: PositiveInt | None = None
-    """Later tokens are not read. The default is the model's own limit, up to 512."""
+    """Later tokens are not read. The default is the model's own limit, or 4,096 if it has none."""
     fine_tune: bool = False
     """Fine-tune on the training set even if no defense needs it. With other classes, a new head is learned."""
     epochs: PositiveInt = 2
@@ -44,38 +45,64 @@ class HfClassifier(Pretrained, TextModel):
     def needs_training_data(self) -> bool:
         return self.fine_tune
 
-    def load(self, state: State, classes: Sequence[str], device: str) -> "TransformerClassifier":
-        head = {"num_labels": len(classes), "ignore_mismatched_sizes": True} if self.fine_tune else {}
+    def load(self, state: State, classes: Sequence[str], device: str) -> TransformerClassifier:
+        head = (
+            {"num_labels": len(classes), "ignore_mismatched_sizes": True, "untrained": _is_head}
+            if self.fine_tune
+            else {}
+        )
         network = self.pretrained("AutoModelForSequenceClassification", **head).float()
-        columns = state.get("columns", range(len(classes)))
-        loaded = TransformerClassifier(network, self.pretrained("AutoTokenizer"), classes, columns, self.max_length)
+        names = _output_names(network.config)
+        columns = list(state.get("columns", range(len(classes))))
+        # An answer that the data has no class for is still the model's answer.
+        others = {column: name for column, name in enumerate(names) if column not in columns}
+        loaded = TransformerClassifier(
+            network, self.pretrained("AutoTokenizer"), classes, columns, others, self.max_length
+        )
         if weights := {name: value for name, value in state.items() if isinstance(value, Tensor)}:
             loaded.load_state_dict(weights)
         return loaded.to(device).eval().requires_grad_(False)
 
+    def check_network(self, network: Any, examples: Iterable[Example], classes: Sequence[str]) -> None:
+        """Nothing is left to check, as `train` has matched the classes."""
+
     def train(self, training: Training) -> State:
-        names = [name for _, name in sorted(self.pretrained("AutoConfig").id2label.items())]
-        columns = self._columns(training.classes, names)
+        config = self.pretrained("AutoConfig")
+        names = _output_names(config)
+        columns = self._columns(training.classes, names, one_logit=len(config.id2label) == 1)
         if not self.fine_tune:
+            # Loaded first, so that missing weights or files are named before any mismatch that follows from them.
+            network = self.load({"columns": columns or []}, training.classes, training.device)
+            if config.problem_type == "regression":
+                raise InputError(
+                    f"{self.checkpoint} predicts a number, not a class. Set fine_tune to train a new head."
+                )
             if columns is None:
                 raise InputError(self._mismatch(training.classes, names, "do not match"))
-            self._check_order(self.load({"columns": columns}, training.classes, training.device), training, names)
+            network.check_against_stock()
+            if evidence := misordered(network, training.examples, training.classes):
+                raise InputError(self._mismatch(training.classes, names, f"seem to be in another order ({evidence})"))
             return {"columns": columns}
         if columns is None or len(names) != len(training.classes):
             columns = list(range(len(training.classes)))
-        network = self.load({"columns": columns}, training.classes, training.device).requires_grad_(True)
+        network = self.load({"columns": columns}, training.classes, training.device)
+        network.check_against_stock()
+        network.requires_grad_(True)
         optimiser = torch.optim.AdamW(network.parameters(), self.learning_rate, fused=True)
         return {"columns": columns, **trainer.train(network, [optimiser], training, self.epochs, self.batch_size)}
 
     def seconds(self, example: Example) -> float:
-        return 1e-3 * min(len(example.input) / 4, self.max_length or LONGEST)
+        return 1e-3 * min(len(example.input) / 4, self.max_length or USUAL_LENGTH)
 
     def training_seconds(self, examples: Sequence[Example]) -> float:
         return (3 * self.epochs if self.fine_tune else 1) * sum(map(self.seconds, examples))
 
-    def _columns(self, classes: Sequence[str], names: list[str]) -> list[int] | None:
+    def _columns(self, classes: Sequence[str], names: list[str], one_logit: bool) -> list[int] | None:
         """The model's output for each of the data's classes, if their names settle that."""
         folded, wanted = [name.lower() for name in names], [self.labels.get(c, c).lower() for c in classes]
+        if one_logit:
+            # The logit is that of the class which it is named after, and else of the second, as in scikit-learn.
+            return None if len(classes) != 2 else [1, 0] if wanted[0] == folded[1] else [0, 1]
         columns = []
         for name in wanted:
             # "neg" is NEGATIVE.
@@ -86,18 +113,6 @@ class HfClassifier(Pretrained, TextModel):
         unnamed = all(name.isdigit() for name in wanted) or all(name.startswith("label_") for name in folded)
         return list(range(len(names))) if unnamed and len(names) == len(classes) and not self.labels else None
 
-    def _check_order(self, network: Classifier, training: Training, names: list[str]) -> None:
-        """Refuse a matching under which the model is clearly worse than under another."""
-        from scipy.optimize import linear_sum_assignment
-
-        counts = np.zeros((len(training.classes),) * 2)
-        answers = network.predict([example.input for example in training.examples]).argmax(axis=1)
-        np.add.at(counts, ([example.label for example in training.examples], answers), 1)
-        now, best = counts.trace(), counts[linear_sum_assignment(counts, maximize=True)].sum()
-        if best - now > 2 * np.sqrt(best + now):
-            reason = f"seem to be in another order ({now:.0f} of {counts.sum():.0f} right, against {best:.0f})"
-            raise InputError(self._mismatch(training.classes, names, reason))
-
     def _mismatch(self, classes: Sequence[str], names: list[str], reason: str) -> str:
         return (
             f"The classes of {self.checkpoint} ({', '.join(names)}) and of the data ({', '.join(classes)}) {reason}. "
@@ -105,23 +120,12 @@ class HfClassifier(Pretrained, TextModel):
         )
 
 
-class TransformerClassifier(Classifier):
-    def __init__(
-        self, network: Any, tokenizer: Any, classes: Sequence[str], columns: Sequence[int], length: int | None
-    ) -> None:
-        super().__init__(classes)
-        self.network, self.tokenizer, self.columns = network, tokenizer, list(columns)
-        self.length = length or min(tokenizer.model_max_length, LONGEST)
-        if network.config.pad_token_id is None:
-            network.config.pad_token_id = tokenizer.pad_token_id or tokenizer.eos_token_id
+def _output_names(config: Any) -> list[str]:
+    """Those of the logits. A head of one logit has a second output in its absence, which is put first."""
+    names = [name for _, name in sorted(config.id2label.items())]
+    return [f"not {names[0]}", *names] if len(names) == 1 else names
 
-    def encode(self, texts: Sequence[str]) -> Sequence[Ids]:
-        texts = [text.replace(UNKNOWN, self.tokenizer.unk_token or "") for text in texts]
-        rows = self.tokenizer(texts, truncation=True, max_length=self.length)["input_ids"]
-        return [row or [self.network.config.pad_token_id] for row in rows]
 
-    def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        inside = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
-        ids = ids.where(inside, self.network.config.pad_token_id)
-        with QuickLinear(), first_token_only(self.network):
-            return self.network(input_ids=ids, attention_mask=inside.long()).logits[:, self.columns]
+def _is_head(network: Any, weight: str) -> bool:
+    # A masked language model has no pooler, which only serves the head.
+    return not weight.startswith(f"{network.base_model_prefix}.") or ".pooler." in weight

@@ -8,6 +8,7 @@ from numba import njit
 from numpy import ndarray
 from numpy.polynomial import Polynomial
 
+from benchbox import compiled
 from benchbox_text.models.lstm import UNITS
 
 GATES = 4 * UNITS
@@ -40,7 +41,7 @@ def pooled(clean: ndarray, places: ndarray, new: ndarray, layers: Sequence[Seque
     return np.hstack([_maximum(*part) for part in zip(vectors, index, strict=True)])[1:-1]
 
 
-@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+@compiled(fastmath={"contract"}, error_model="numpy")
 def _sweep(
     vectors: tuple[ndarray, ...], index: ndarray, backward: bool, inputs: ndarray, recurrent: ndarray, bias: ndarray
 ) -> tuple[ndarray, ndarray]:
@@ -82,7 +83,7 @@ def _scratch(rows: int) -> ndarray:
     return room[start : start + size].reshape(-1, GATES)
 
 
-@njit(cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _multiply(rows: ndarray, matrix: ndarray, product: ndarray) -> None:
     """BLAS would repack the matrix in each call, which a few rows do not repay."""
     for top in range(0, len(rows), TILE):
@@ -154,7 +155,7 @@ def _tanh(x: Any) -> Any:
     return x * above / below
 
 
-@njit(cache=True)
+@compiled()
 def _maximum(vectors: ndarray, index: ndarray) -> ndarray:
     found = np.full((index.shape[1], UNITS), -np.inf, np.float32)
     for step in range(len(index)):

@@ -20,6 +20,8 @@ class WordCnn(WordModel):
     """
 
     identity_name = "WordCnn"
+    # Its queries run in kernels for the CPU, so a GPU would only limit the number of workers.
+    gains_from_gpu: ClassVar[bool] = False
     extra_widths: ClassVar[tuple[int, ...]] = (50,)
     token_seconds: ClassVar[tuple[float, float]] = (3e-7, 6e-6)
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -101,6 +101,9 @@ class WordModel(TextModel):
         network = self.build(state["vocabulary"], classes, state["widths"])
         network.load_state_dict({name: value for name, value in state.items() if isinstance(value, Tensor)})
         return network.to(device).eval().requires_grad_(False)
+
+    def check_network(self, network: Any, examples: Iterable[Example], classes: Sequence[str]) -> None:
+        """Nothing to check, since the order of its columns comes from the labels that it is trained on."""
 
     def train(self, training: Training) -> State:
         vocabulary = self._vocabulary(training)

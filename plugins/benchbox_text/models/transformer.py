@@ -1,0 +1,124 @@
+"""A transformers classifier that gives each text the logits that the stock pipeline gives it alone."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from benchbox import InputError, QuickLinear
+from benchbox_text.models.base import Classifier, Ids
+from benchbox_text.models.first_token import first_token_only
+from benchbox_text.words import UNKNOWN
+
+# These are known to ignore masked padding on the right. Others read the last position (XLNet), or mix all positions
+# (FNet), so their texts share a pass only with texts of the same length.
+PADDABLE = {"albert", "bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"}
+LONGEST_UNSTATED = 4096
+NO_LIMIT = 10**9
+"""A tokenizer without a limit states one far above this."""
+TRIAL_TEXTS = ("A good story.", "The film was long, and in the end it was not as good as the book.", "Bad plot again.")
+
+
+class TransformerClassifier(Classifier):
+    def __init__(
+        self,
+        network: Any,
+        tokenizer: Any,
+        classes: Sequence[str],
+        columns: Sequence[int],
+        others: Mapping[int, str],
+        length: int | None,
+    ) -> None:
+        """`columns` has the network's output for each class, and `others` the names of its remaining outputs."""
+        super().__init__(classes)
+        self.network, self.tokenizer, self.columns = network, tokenizer, [*columns, *others]
+        self.other_classes, self.special_tokens = list(others.values()), list(tokenizer.all_special_tokens)
+        positions = _positions(network)
+        if length and positions and length > positions:
+            raise InputError(f"max_length is {length}, but the model has positions for only {positions} tokens.")
+        stated = [limit for limit in (tokenizer.model_max_length, positions) if limit and limit < NO_LIMIT]
+        self.length = length or min(stated, default=LONGEST_UNSTATED)
+        config = network.config
+        self.paddable = config.model_type in PADDABLE and config.pad_token_id is not None
+        if config.pad_token_id is None:
+            # A decoder takes no batch without a padding id, and reads the last token that is not that one.
+            config.pad_token_id = -1
+        self._types = _type_pattern(tokenizer)
+
+    def encode(self, texts: Sequence[str]) -> Sequence[Ids]:
+        texts = [text.replace(UNKNOWN, self.tokenizer.unk_token or "") for text in texts]
+        rows = self.tokenizer(texts, truncation=True, max_length=self.length)["input_ids"]
+        return [row or [self.tokenizer.eos_token_id or 0] for row in rows]
+
+    def span_read(self, text: str) -> tuple[int, int]:
+        """The start and the end of the part of the text that is left when it is cut to the model's length."""
+        (whole,) = self.encode([text])
+        if len(whole) < self.length:
+            return 0, len(text)
+        from_end = self.tokenizer.truncation_side == "left"
+
+        def suffices(size: int) -> bool:
+            return self.encode([text[len(text) - size :] if from_end else text[:size]])[0] == whole
+
+        size = bisect_left(range(len(text)), True, key=suffices)
+        return (len(text) - size, len(text)) if from_end else (0, size)
+
+    def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        if self.paddable:
+            inside = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
+            return self._pass(ids.where(inside, self.network.config.pad_token_id), inside)
+        # BART and T5 also insist that all texts of a batch have equally many end tokens.
+        ends = (ids == self.tokenizer.eos_token_id).sum(1) if self.tokenizer.eos_token_id else 0
+        kinds = lengths * (ids.shape[1] + 1) + ends
+        groups = [(kinds == kind).nonzero()[:, 0] for kind in kinds.unique()]
+        parts = (ids[rows, : int(lengths[rows[0]])] for rows in groups)
+        logits = torch.cat([self._pass(part, torch.ones_like(part)) for part in parts])
+        return logits[torch.cat(groups).argsort()]
+
+    @torch.no_grad()
+    def check_against_stock(self) -> None:
+        """Refuse an architecture for which this class's way of batching is wrong."""
+        device = next(self.parameters()).device
+        cut = {"truncation": True, "max_length": self.length, "return_tensors": "pt"}
+        stock = [self.network(**self.tokenizer(text, **cut).to(device)).logits for text in TRIAL_TEXTS]
+        ours = self.run_batch(self.encode(TRIAL_TEXTS))
+        if not torch.allclose(ours, self._ordered(torch.cat(stock)), rtol=1e-3, atol=1e-3):
+            raise InputError(
+                f"This {self.network.config.model_type} model gives other logits here than in its stock pipeline, "
+                "so its results would not be its own. Wrap the pipeline in a TextModel (docs/plugins.md)."
+            )
+
+    def _pass(self, ids: Tensor, inside: Tensor) -> Tensor:
+        inputs = {"input_ids": ids}
+        if self.paddable or "attention_mask" in self.tokenizer.model_input_names:
+            inputs["attention_mask"] = inside.long()
+        if self._types:
+            before, text, after = self._types
+            row = [*before, *[text] * (ids.shape[1] - len(before) - len(after)), *after]
+            inputs["token_type_ids"] = torch.tensor(row, device=ids.device).expand_as(ids)
+        with QuickLinear(), first_token_only(self.network):
+            return self._ordered(self.network(**inputs).logits)
+
+    def _ordered(self, logits: Tensor) -> Tensor:
+        both = torch.nn.functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
+        return both[:, self.columns]
+
+
+def _positions(network: Any) -> int | None:
+    """How many tokens the network has positions for, if it has a limit."""
+    positions = getattr(network.config, "max_position_embeddings", None)
+    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    # RoBERTa and its relatives count positions from just after the padding's index.
+    padding = getattr(table, "padding_idx", None)
+    return None if not positions or positions < 0 else positions - (0 if padding is None else padding + 1)
+
+
+def _type_pattern(tokenizer: Any) -> tuple[list[int], int, list[int]] | None:
+    """The token types before the text, of the text and after it, unless all are 0. XLNet's last token has its own."""
+    trial = tokenizer(TRIAL_TEXTS[1], return_special_tokens_mask=True)
+    if not any(types := trial.get("token_type_ids", [])):
+        return None
+    inner = [place for place, special in enumerate(trial["special_tokens_mask"]) if not special]
+    return types[: inner[0]], types[inner[0]], types[inner[-1] + 1 :]
