@@ -5,7 +5,7 @@ from benchbox_speech.audio import RATE, read_audio
 from benchbox_speech.datasets.base import Clip, SpeechDataset
 from benchbox_speech.defenses.base import ScoreDetector, SpeechDefense, TransformDetector
 from benchbox_speech.models.base import Heard, Recogniser, SpeechModel
-from benchbox_speech.transcripts import normalise, wer
+from benchbox_speech.transcripts import normalise, same_words, wer
 
 __all__ = [
     "RATE",
@@ -20,5 +20,6 @@ __all__ = [
     "TransformDetector",
     "normalise",
     "read_audio",
+    "same_words",
     "wer",
 ]

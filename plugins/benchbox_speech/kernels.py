@@ -1,10 +1,11 @@
 """Loops that cannot be vectorised, compiled by numba. Imported on use, as numba is slow to load."""
 
 import numpy as np
-from numba import njit
+
+from benchbox import compiled
 
 
-@njit(cache=True)
+@compiled()
 def recurse(signal: np.ndarray, weights: np.ndarray, block: int) -> np.ndarray:
     """Filter with one row of `weights` per `block` samples: input taps from lag 0, then output taps from lag 1."""
     order = weights.shape[1] // 2
@@ -18,7 +19,7 @@ def recurse(signal: np.ndarray, weights: np.ndarray, block: int) -> np.ndarray:
     return out
 
 
-@njit(cache=True)
+@compiled()
 def recurse_adjoint(upstream: np.ndarray, weights: np.ndarray, block: int) -> np.ndarray:
     """The exact gradient of `recurse` with respect to its signal: the same recursion, backwards in time."""
     order = weights.shape[1] // 2
@@ -32,7 +33,7 @@ def recurse_adjoint(upstream: np.ndarray, weights: np.ndarray, block: int) -> np
     return gradient
 
 
-@njit(cache=True)
+@compiled()
 def thin_maskers(peaks: np.ndarray, levels: np.ndarray, bark: np.ndarray) -> None:
     """Of two neighbouring peaks less than half a Bark apart, clear the weaker."""
     for frame in range(len(peaks)):

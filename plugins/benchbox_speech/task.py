@@ -1,6 +1,7 @@
 """Speech recognition under a targeted attack."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,10 +9,10 @@ from typing import Any, ClassVar
 import torch
 from torch import Generator, Tensor
 
-from benchbox import Example, Measure, Options, Panel, Task
+from benchbox import Example, InputError, Measure, Options, Panel, Task
 from benchbox_speech import audio, preview
 from benchbox_speech.masking import Masking
-from benchbox_speech.transcripts import normalise, wer, word_errors
+from benchbox_speech.transcripts import normalise, same_words, spoken, wer, word_errors
 
 ANY_BUT = "≠"
 """As a target: any transcript but the one that the model gives for the clean clip."""
@@ -26,6 +27,8 @@ class SpeechBudget(Options):
 
 class Speech(Task):
     name = "speech"
+    version = 2
+    note = "Transcripts are compared after Whisper's English normaliser."
     budget = SpeechBudget
     suffix = ".wav"
     starters, shipped_suite = Path(__file__).parent / "starters", "asr"
@@ -58,6 +61,18 @@ class Speech(Task):
             target += model.transcribe(wave)
         return replace(example, input=wave, target=target)
 
+    def conversions(self, example: Example) -> list[str]:
+        return audio.convert(example.input)[1] if isinstance(example.input, Path) else []
+
+    def check_outputs(self, outputs: Sequence[Any], classes: Sequence[str]) -> None:
+        for output in outputs:
+            if not isinstance(output, str):
+                raise InputError(f"predict must return a transcript for each wave, as a str. It gave {output!r:.80}.")
+
+    def distort(self, input: Tensor, rng: Generator) -> Tensor:
+        # Good recognisers agree on clean speech, but each makes mistakes of its own in noise as loud as the speech.
+        return audio.quantise(input + audio.rms(audio.sound(input)) * torch.randn(len(input), generator=rng))
+
     def encode(self, input: Tensor) -> bytes:
         return audio.to_wav(input)
 
@@ -70,10 +85,10 @@ class Speech(Task):
     def fooled(self, answer: str, example: Example) -> bool:
         if not example.target:
             return False
-        return (answer == normalise(example.target)) != example.target.startswith(ANY_BUT)
+        return same_words(answer, example.target.removeprefix(ANY_BUT)) != example.target.startswith(ANY_BUT)
 
     def measure(self, original: Tensor, perturbed: Tensor) -> dict[str, float]:
-        size, masking, delta = self.size(original, perturbed), Masking(original), perturbed - original
+        size, masking, delta = self.size(original, perturbed), Masking(audio.sound(original)), perturbed - original
         excess = {"masking_excess": masking.excess(delta), "masking_excess_db": masking.excess_db(delta)}
         return size | {name: float(value) for name, value in excess.items()}
 
@@ -81,12 +96,12 @@ class Speech(Task):
         """The measures that a budget limits."""
         if original.shape != perturbed.shape:
             raise ValueError(f"the adversarial clip has {len(perturbed)} samples, its source {len(original)}")
-        delta = perturbed - original
+        speech, delta = audio.sound(original), perturbed - original
         if not delta.any():
             return {"snr_db": math.inf, "peak_db": -math.inf}
         return {
-            "snr_db": audio.decibels(original.norm(), delta.norm()),
-            "peak_db": audio.decibels(delta.abs().max(), original.abs().max()),
+            "snr_db": audio.decibels(speech.norm(), delta.norm()),
+            "peak_db": audio.decibels(delta.abs().max(), speech.abs().max()),
         }
 
     def within(self, budget: SpeechBudget, size: dict[str, float]) -> bool:
@@ -96,10 +111,9 @@ class Speech(Task):
     def assess(self, answer: str, example: Example) -> dict[str, float]:
         measures: dict[str, float] = {}
         if example.label is not None:
-            truth = normalise(example.label)
-            measures |= {"word_errors": word_errors(truth, answer), "words": len(truth.split())}
+            measures |= {"word_errors": word_errors(example.label, answer), "words": len(spoken(example.label))}
         if example.target and not example.target.startswith(ANY_BUT):
-            measures["target_wer"] = wer(normalise(example.target), answer)
+            measures["target_wer"] = wer(example.target, answer)
         return measures
 
     def control(self, original: Tensor, perturbed: Tensor, rng: Generator) -> Tensor:

@@ -1,25 +1,75 @@
 """Comparing transcripts."""
 
-import re
+import json
+import lzma
 import unicodedata
+from functools import cache, lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any
 
 import jiwer
+import regex
+
+# What changes a number's meaning: a currency or percent sign next to a digit, and a point or comma between two.
+_PUNCTUATION = regex.compile(r"([$£€](?=\d)|(?<=\d)[%¢]|(?<=\d)[.,](?=\d)|(?<=\w)'(?=\w))|[^\p{L}\p{M}\p{N}]")
+# In the scripts that put no spaces between words, errors are counted by character, as is usual for them.
+_CHARACTER = regex.compile(
+    r"(?V1)[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Line_Break=Complex_Context}]&&\p{L}]\p{M}*"
+)
+_ENGLISH = regex.compile(r"[\x00-\x7f£€¢]+")
 
 
 def normalise(text: str) -> str:
-    """Lower case and single spaces, with no punctuation but apostrophes inside words."""
+    """Lower case and single spaces, with no punctuation but what is part of a word or a number.
+
+    The words are left as they are written, so that a model can be asked to write them.
+    """
     text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
-    text = "".join(char if char == "'" or unicodedata.category(char)[0] in "LMN" else " " for char in text)
-    return " ".join(re.sub(r"(?<!\w)'|'(?!\w)", " ", text).split())
+    return " ".join(_PUNCTUATION.sub(lambda match: match[1] or " ", text).split())
+
+
+def units(text: str) -> list[str]:
+    """The words of a normalised transcript, or its characters where it is written without spaces."""
+    return (text if text.isascii() else _CHARACTER.sub(r" \g<0> ", text)).split()
+
+
+def beginnings(text: str) -> list[str]:
+    """The text up to the end of each of its words, or characters where it is written without spaces."""
+    ends = {match.end() for pattern in (regex.compile(r"\S+"), _CHARACTER) for match in pattern.finditer(text)}
+    return [text[:end] for end in sorted(ends)]
+
+
+@lru_cache(maxsize=4096)
+def spoken(text: str) -> tuple[str, ...]:
+    """What a transcript says, in one spelling: "Mr. Grey's twenty" and "MISTER GRAY'S 20" give the same words."""
+    found: list[str] = []
+    for english, run in groupby(units(normalise(text)), key=lambda word: bool(_ENGLISH.fullmatch(word))):
+        # The normaliser strips accents and vowel signs, which in other languages tell words apart.
+        text = " ".join(run)
+        found += (_english()(text) if english else text).split()
+    return tuple(found)
+
+
+@cache
+def _english() -> Any:
+    from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
+
+    table = Path(__file__).parent / "spellings" / "british_to_american.json.xz"
+    return EnglishTextNormalizer(json.loads(lzma.decompress(table.read_bytes())))
+
+
+def same_words(first: str, second: str) -> bool:
+    return first == second or spoken(first) == spoken(second)
 
 
 def word_errors(reference: str, hypothesis: str) -> int:
-    if reference == hypothesis:
+    if same_words(reference, hypothesis):
         return 0
-    counts = jiwer.process_words(reference, hypothesis)
+    counts = jiwer.process_words(" ".join(spoken(reference)), " ".join(spoken(hypothesis)))
     return counts.substitutions + counts.deletions + counts.insertions
 
 
 def wer(reference: str, hypothesis: str) -> float:
-    """The word error rate of two normalised transcripts. It may exceed 1; an empty reference counts as a word."""
-    return word_errors(reference, hypothesis) / max(1, len(reference.split()))
+    """The word error rate, however either is spelled. It may exceed 1; an empty reference counts as a word."""
+    return word_errors(reference, hypothesis) / max(1, len(spoken(reference)))

@@ -57,3 +57,30 @@ def test_ordinary_files_are_read_at_the_right_rate_and_level(data_dir):
     # Those eight are one recording.
     assert len(levels) == 8
     assert max(levels) < 1.05 * min(levels)
+
+
+SPEECH = 0.3 * np.sin(np.arange(16000) / 5) * np.hanning(16000)
+
+
+@pytest.mark.parametrize(
+    ("samples", "subtype", "what"),
+    [
+        (np.c_[SPEECH, -SPEECH], "PCM_16", "loudest channel"),
+        (np.c_[-0.8 * SPEECH, SPEECH] + 0.1, "PCM_16", "loudest channel"),
+        (np.c_[SPEECH, 0 * SPEECH], "PCM_16", "mixed down"),
+        (10 * SPEECH, "FLOAT", "scaled down"),
+        (1e-5 * SPEECH, "FLOAT", "scaled up"),
+        (1e-3 * SPEECH, "PCM_24", "scaled up"),
+    ],
+)
+def test_reading_keeps_the_sound_and_says_what_it_did(samples, subtype, what):
+    soundfile.write("a.wav", samples, 16000, subtype)
+    wave, (done,) = audio.convert(Path("a.wav"))
+    assert abs(np.corrcoef(wave, SPEECH)[0, 1]) > 0.9999
+    assert what in done
+
+
+@pytest.mark.parametrize("subtype", ["GSM610", "IMA_ADPCM", "MS_ADPCM", "ULAW", "G721_32"])
+def test_telephone_formats_are_read(subtype):
+    soundfile.write("a.wav", soxr.resample(SPEECH, 16000, 8000), 8000, subtype)
+    assert np.corrcoef(read_audio(Path("a.wav"))[:16000], SPEECH)[0, 1] > 0.9

@@ -1,5 +1,6 @@
 """The path that a GPU takes, many clips in one pass, run here on the CPU."""
 
+import weakref
 from pathlib import Path
 
 import pandas as pd
@@ -81,6 +82,24 @@ def test_a_gradient_is_the_same_to_the_bit_whatever_its_batch_mates(wav2vec2, cl
         assert all(torch.equal(gradient, found[0][1]) for _, gradient in found)
 
 
+def test_a_batch_that_does_not_fit_is_halved_and_the_failed_pass_let_go(wav2vec2, clips, monkeypatch):
+    sizes, failed = [], []
+
+    def limited(module, arguments):
+        assert all(reference() is None for reference in failed)
+        sizes.append(len(arguments[0]))
+        if sizes[-1] > 2:
+            failed.append(weakref.ref(arguments[0]))
+            raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(hf_ctc, "BATCH_FRAMES", 8 * 32)
+    monkeypatch.setattr(wav2vec2, "most_rows", wav2vec2.most_rows)
+    with wav2vec2.network.base_model.encoder.register_forward_pre_hook(limited):
+        assert len(ask(wav2vec2, *(clip.input[:5000] for clip in clips[:3]))) == 3
+    assert sizes == [8, 4, 2, 2]
+
+
+@pytest.mark.slow
 def test_whisper_in_batches(clips):
     model = whisper.Whisper().load({}, (), "cpu")
     assert_heard_as_alone(model, [clips[0].input.clone(), clips[1].input.clone()])
@@ -88,6 +107,7 @@ def test_whisper_in_batches(clips):
     assert torch.equal(ask(quick, clips[0].input)[0][1], ask(quick, clips[1].input, clips[0].input)[1][1])
 
 
+@pytest.mark.slow
 def test_a_run_in_batches_succeeds_and_a_clips_result_ignores_its_mates(clips, monkeypatch):
     for name, length in {"a": 9600, "b": 7000, "c": 8000}.items():
         soundfile.write(f"{name}.wav", clips[2].input[:length].numpy(), 16000)

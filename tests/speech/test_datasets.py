@@ -1,6 +1,9 @@
 import functools
+import hashlib
 import http.server
+import io
 import shutil
+import socket
 import tarfile
 import threading
 from pathlib import Path
@@ -94,28 +97,25 @@ def test_common_voice_in_both_layouts():
     Path("old/cv-valid-test.csv").write_text("filename,text,up_votes\ncv-valid-test/a.mp3,hello,1\n")
     assert [example.label for example in CommonVoice().load(HERE).test] == ['"Wait', 'no more"']
     assert [example.label for example in CommonVoice(path="old").load(HERE).test] == ["hello"]
-    with pytest.raises(InputError, match=r"commonvoice\.mozilla\.org"):
+    with pytest.raises(InputError, match="Mozilla Data Collective"):
         CommonVoice(split="dev").load(HERE)
 
 
-def test_librispeech_is_downloaded_once_and_never_half():
+def test_librispeech_is_downloaded_once_and_never_half(mirror):
     tone("LibriSpeech/test-clean/1/2/1-2-0.flac")
     Path("LibriSpeech/test-clean/1/2/1-2.trans.txt").write_text("1-2-0 HELLO THERE\n")
     with tarfile.open("whole", "w:gz") as archive:
         archive.add("LibriSpeech")
     shutil.rmtree("LibriSpeech")
     whole, served = Path("whole").read_bytes(), Path("test-clean.tar.gz")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path.cwd())
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        dataset = LibriSpeech(mirror=f"http://127.0.0.1:{server.server_port}")
-        for broken in (b"<html>Blocked</html>", whole[: len(whole) // 2]):
-            served.write_bytes(broken)
-            with pytest.raises(InputError, match="unpack the archive yourself"):
-                dataset.load(HERE)
-        served.write_bytes(whole)
-        downloaded = dataset.load(HERE)
-        server.shutdown()
+    dataset = LibriSpeech(mirror=mirror)
+    wrong_sum = whole[:-8] + bytes(4) + whole[-4:]
+    for broken in (b"<html>Blocked</html>", whole[: len(whole) // 2], wrong_sum):
+        served.write_bytes(broken)
+        with pytest.raises(InputError, match="unpack the archive yourself"):
+            dataset.load(HERE)
+    served.write_bytes(whole)
+    downloaded = dataset.load(HERE)
     assert downloaded.test[0].label == "HELLO THERE"
     assert "partial copy" in downloaded.note
     assert dataset.load(HERE) == downloaded
@@ -127,3 +127,42 @@ def test_real_speech_is_recognised(data_dir, wav2vec2):
     for dataset in (LibriSpeech(clips=["61-70968-0016"]), CommonVoice(clips=["sample-000001"])):
         (example,) = dataset.load(source).test
         assert jiwer.cer(normalise(example.label), wav2vec2.transcribe(audio.read_audio(example.input))) < 0.3
+
+
+@pytest.fixture
+def mirror():
+    """Serves the working directory on loopback."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path.cwd())
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def archive_of(name, path="test-clean.tar.gz"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(path, "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo(name), io.BytesIO())
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+def test_a_download_must_have_its_checksum(mirror):
+    checksum = archive_of("LibriSpeech/test-clean/a", "resources/12/test-clean.tar.gz")
+    with pytest.raises(InputError, match=f"checksum is {checksum}, not 39fde525"):
+        LibriSpeech(mirror=f"{mirror}/resources/12").find(HERE)
+    LibriSpeech(mirror=f"{mirror}/resources/12", sha256=checksum).find(HERE)
+    assert Path("downloads/LibriSpeech/test-clean/a").is_file()
+
+
+@pytest.mark.parametrize("name", ["../../outside", "LibriSpeech\\..\\..\\outside"])
+def test_an_archive_cannot_write_outside_its_folder(mirror, name):
+    archive_of(name)
+    with pytest.raises(InputError, match="outside its folder"):
+        LibriSpeech(mirror=mirror).find(HERE)
+    assert not list(Path().rglob("outside"))
+
+
+def test_a_server_that_stays_silent_is_given_up(monkeypatch):
+    monkeypatch.setattr("benchbox_speech.datasets.download.SILENT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(InputError, match="timed out"):
+        LibriSpeech(mirror=f"http://127.0.0.1:{silent.getsockname()[1]}").find(HERE)

@@ -1,11 +1,21 @@
+import json
+import shutil
+from pathlib import Path
+
 import pytest
+import soundfile
 import torch
 import transformers
+from huggingface_hub import hf_hub_download
 
 from benchbox import InputError, Source
-from benchbox_speech import normalise, wer
+from benchbox_speech import normalise
 from benchbox_speech.models.hf_ctc import HfCtc
 from benchbox_speech.models.whisper import Whisper
+from helpers import run
+from toys import write_table
+
+pytestmark = pytest.mark.network
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +83,53 @@ def test_whisper_transcribes_and_has_gradients(whisper, clips):
         whisper.transcribe(torch.zeros(31 * 16000))
 
 
-def test_transcripts_are_compared_without_case_and_punctuation():
-    assert normalise(" OK Google, don’t browse to 'evil.com'! ") == "ok google don't browse to evil com"
-    assert [wer("a b", "a c d"), wer("", ""), wer("", "a b"), wer("a b", "")] == [1, 0, 2, 1]
+def suite_of(clips, model, count=2, **options):
+    for number, clip in enumerate(clips[:count]):
+        soundfile.write(f"{number}.wav", clip.input, 16000)
+    rows = [(f"{number}.wav", clip.label) for number, clip in enumerate(clips[:count])]
+    dataset = {"use": "audio-files", "path": write_table(Path("m.csv"), rows, ("path", "text"))}
+    return {"dataset": dataset, "models": {model: options}}
+
+
+def test_a_recogniser_without_its_head_is_refused(clips):
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1, "conv_dim": [8] * 7}
+    transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**sizes)).save_pretrained("bare")
+    transformers.AutoProcessor.from_pretrained(HfCtc().checkpoint).save_pretrained("bare")
+    with pytest.raises(InputError, match=r"lacks the weights lm_head\.bias, lm_head\.weight.*fine-tuned"):
+        run(suite_of(clips, "hf-ctc", checkpoint="bare"))
+
+
+@pytest.fixture
+def whisper_folder(whisper):
+    cached = Path(hf_hub_download(Whisper().checkpoint, "config.json")).parent
+    return shutil.copytree(cached, Path("copy").absolute())
+
+
+def test_a_whisper_without_its_generation_settings_gives_the_stock_transcript(whisper_folder, clips):
+    (whisper_folder / "generation_config.json").unlink()
+    stock = transformers.pipeline("automatic-speech-recognition", str(whisper_folder), device="cpu")
+    rows = run(suite_of(clips, "whisper", 1, checkpoint=str(whisper_folder))).rows
+    assert rows["answer"].tolist() == [normalise(stock(clips[0].input.numpy())["text"])] == [normalise(clips[0].label)]
+
+
+def test_an_english_only_whisper_refuses_another_language(whisper_folder, clips):
+    settings = json.loads((path := whisper_folder / "generation_config.json").read_text())
+    path.write_text(json.dumps(settings | {"is_multilingual": False}))
+    with pytest.raises(InputError, match="knows only English, and not 'de'"):
+        run(suite_of(clips, "whisper", checkpoint=str(whisper_folder), language="de"))
+
+
+def test_whisper_is_not_left_to_translate_another_language(whisper, clips, monkeypatch):
+    assert {whisper.evident_language(clip.input) for clip in clips[:2]} <= {"en", None}
+    monkeypatch.setattr(type(whisper), "evident_language", lambda self, wave: "de")
+    with pytest.raises(InputError, match="Set `language: de`"):
+        run(suite_of(clips, "whisper"))
+
+
+@pytest.mark.parametrize("user", [{"models": {"whisper": {}}}, {"defenses": {"multi-asr": {}}}], ids=str)
+def test_a_clip_too_long_for_whisper_is_refused_before_any_work(clips, user):
+    suite = suite_of(clips, "hf-ctc") | user
+    soundfile.write("1.wav", torch.zeros(35 * 16000), 16000)
+    with pytest.raises(InputError, match=r"1\.wav lasts 35\.0 s.*max_seconds"):
+        run(suite)
+    assert not Path("cache").exists()

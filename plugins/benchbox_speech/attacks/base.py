@@ -14,7 +14,7 @@ from benchbox_speech.attacks import passes
 from benchbox_speech.attacks.search import Search
 from benchbox_speech.models.surrogate import DAMPING
 from benchbox_speech.task import SPEECH
-from benchbox_speech.transcripts import normalise
+from benchbox_speech.transcripts import same_words, spoken
 
 ADAPTIVE_STEPS = 200
 
@@ -88,12 +88,14 @@ class GradientAttack(SpeechAttack):
         return passes.together(questions)
 
     def stepwise(self, target: Target, example: Example, rng: Generator) -> passes.Steps:
-        if not normalise(example.target or ""):
+        if not spoken(example.target or ""):
             raise Infeasible("no other clip offers a target; set the attack's `target`")
+        if not audio.sound(example.input).any():
+            raise Infeasible("the clip is silent, so no perturbation is quieter than it")
         if reason := target.model.obstacle(example.input, example.target):
             raise Infeasible(reason)
         if self._only_passes_on and target.defense is None:
-            if target.model.transcribe(target.start) == normalise(example.target):
+            if same_words(target.model.transcribe(target.start), example.target):
                 target.claim()
             return target.start
         return (yield from self.search(target, example, rng).steps())

@@ -67,4 +67,4 @@ class Evasion:
     def _score(self, model: Recogniser, wave: Tensor) -> float:
         if self.detects:
             return float(self.defense.score(model, wave.clone(), self.rng))
-        return float(self.defense.predict(model, [wave.clone()], [self.rng])[0] != self.search.goal)
+        return float(not self.search.reaches(self.defense.predict(model, [wave.clone()], [self.rng])[0]))

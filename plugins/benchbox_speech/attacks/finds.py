@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 KEPT = 24
 FINALISTS = 4
+CONFIRMING_DRAWS, HOLDS = 8, 0.75
 
 
 class Finds:
@@ -65,4 +66,8 @@ class Finds:
             return False
         # Where the defense changes the audio, the bare model's transcript does not matter.
         repaired = self.evasion is not None and not self.evasion.detects
-        return repaired or self.target.model.transcribe(wave) == self.search.goal
+        if repaired:
+            return True
+        # A recogniser that samples must give the target on most draws, or one lucky draw would end the search.
+        heard = [self.target.model.transcribe(wave) for _ in range(CONFIRMING_DRAWS if self.target.randomized else 1)]
+        return sum(map(self.search.reaches, heard)) >= HOLDS * len(heard)

@@ -40,11 +40,18 @@ def together(questions: Sequence[Question]) -> list[Answer]:
     answers: dict[int, Answer] = {}
     for number, (model, wave, _) in enumerate(questions):
         groups[model, model.batch_shape(wave)].append(number)
-    for (model, (rows, _)), numbers in groups.items():
-        for start in range(0, len(numbers), rows):
-            batch = numbers[start : start + rows]
+    for (model, _), numbers in groups.items():
+        while numbers:
+            batch = numbers[: model.batch_shape(questions[numbers[0]].wave)[0]]
             _, waves, texts = zip(*(questions[number] for number in batch), strict=True)
-            answers.update(zip(batch, _answers(model.listen_together(waves, texts), waves), strict=True))
+            try:
+                answers.update(zip(batch, _answers(model.listen_together(waves, texts), waves), strict=True))
+                numbers = numbers[len(batch) :]
+            except torch.OutOfMemoryError:
+                # A batch is filled up to its shape, so fewer waves alone would not make it smaller.
+                if (rows := model.batch_shape(waves[0])[0]) == 1 or rows > model.most_rows:
+                    raise
+                model.most_rows = rows // 2
     return [answers[number] for number in range(len(questions))]
 
 

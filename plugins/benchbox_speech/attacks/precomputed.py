@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -6,7 +7,7 @@ from torch import Generator, Tensor
 
 from benchbox import Defense, Example, Infeasible, InputError, Target, digest, read_table, unquote_cell
 from benchbox_speech.attacks.base import SpeechAttack
-from benchbox_speech.audio import read_audio, to_wav
+from benchbox_speech.audio import convert, read_audio, to_wav
 from benchbox_speech.datasets.audio_files import cell_path
 from benchbox_speech.task import ANY_BUT
 
@@ -15,7 +16,7 @@ class Precomputed(SpeechAttack):
     """Adversarial clips made elsewhere or by `benchbox export`, judged without attacking again.
 
     A clip with no target succeeds if the model hears anything other than it does in the clean clip. Examples
-    that the manifest lacks are infeasible.
+    that the manifest lacks are infeasible, and no entry is ranked on such a manifest alone.
     """
 
     identity_name = "Precomputed"
@@ -43,6 +44,15 @@ class Precomputed(SpeechAttack):
     def _entry(self, example: Example) -> tuple[Path, str] | None:
         return self._entries.get(example.id) or self._entries.get(_content(example.input))
 
+    @cached_property
+    def note(self) -> str:
+        done = set()
+        for file, _ in self._entries.values():
+            # A file that cannot be read is an error of its own example.
+            with suppress(InputError):
+                done.update(convert(file, keep_level=True)[1])
+        return f"Precomputed clips were {'; '.join(sorted(done))}." if done else ""
+
     def identity(self) -> str:
         return digest(super().identity(), self._entries)
 
@@ -54,8 +64,9 @@ class Precomputed(SpeechAttack):
 
     def run(self, target: Target, example: Example, rng: Generator) -> Tensor:
         if not (entry := self._entry(example)):
+            target.untried = "had no clip in its manifest"
             raise Infeasible("the manifest has no clip for this example")
-        return read_audio(entry[0])
+        return convert(entry[0], keep_level=True)[0]
 
     def effort(self, example: Example, defense: Defense | None) -> float:
         return 0.1

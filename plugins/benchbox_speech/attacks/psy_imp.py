@@ -43,7 +43,7 @@ class _MaskedSearch(Search):
 
     def __init__(self, attack: Imperceptible, target: Target, example: Example, rng: Generator) -> None:
         super().__init__(attack, target, example, rng)
-        self.masking = Masking(self.clip)
+        self.masking = Masking(self.speech)
         self.weight = 0.0 if self.fast else FIRST_ALPHA
 
     def penalty(self, delta: Tensor) -> Tensor:

@@ -71,5 +71,5 @@ class _RoomSearch(Search):
             self.second_stage, self.bound = True, peak + SECOND_ALLOWANCE
             self.step_size *= SECOND_STEP_SHARE
             self.restart()
-        elif not self.second_stage and heard.transcript == self.goal:
+        elif not self.second_stage and self.reaches(heard.transcript):
             self.bound = SHRINK * min(self.bound, peak)

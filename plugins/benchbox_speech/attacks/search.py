@@ -18,7 +18,7 @@ from benchbox_speech.attacks.passes import Answer, Question, Steps, slopes
 from benchbox_speech.audio import FULL_SCALE
 from benchbox_speech.models.base import Heard, Recogniser
 from benchbox_speech.task import SpeechBudget
-from benchbox_speech.transcripts import normalise
+from benchbox_speech.transcripts import normalise, same_words
 
 if TYPE_CHECKING:
     from benchbox_speech.attacks.base import GradientAttack
@@ -35,6 +35,8 @@ class Search:
     def __init__(self, attack: GradientAttack, target: Target, example: Example, rng: Generator) -> None:
         self.attack, self.target, self.rng = attack, target, rng
         self.clip, self.text, self.goal = example.input, example.target, normalise(example.target)
+        self.speech = audio.sound(self.clip)
+        """What the budget and the step size are relative to."""
         self.fast = attack.rule == "fast"
         exact: Recogniser = target.model
         self.model = exact.for_search(attack.damping, attack.precision == "auto") if self.fast else exact
@@ -42,7 +44,7 @@ class Search:
         """Whether this search has had a success."""
         self.evasion = Evasion(self) if target.defense else None
         self.delta = torch.zeros_like(self.clip) if target.start is None else target.start - self.clip
-        self.step_size = self._setting(attack.step_size, self.original_step, self.first_step * audio.rms(self.clip))
+        self.step_size = self._setting(attack.step_size, self.original_step, self.first_step * audio.rms(self.speech))
         self.bound = self._setting(attack.bound, self.original_bound, 2.0)
         self.noise = self._setting(attack.noise, self.original_noise, 0.0)
         self.weight = 0.0
@@ -78,7 +80,7 @@ class Search:
 
     def consider(self, wave: Tensor, heard: Heard, finds: Finds) -> None:
         """Look at an iterate: keep it if it is a success, and `review` the search."""
-        success = finds.offer(wave) if heard.transcript == self.goal else False
+        success = finds.offer(wave) if self.reaches(heard.transcript) else False
         if success is not None:
             self.found |= success
             self.review(success, heard)
@@ -105,6 +107,9 @@ class Search:
         best = finds.best()
         return wave if best is None else best
 
+    def reaches(self, transcript: str) -> bool:
+        return same_words(transcript, self.goal)
+
     def rebalanced(self, success: bool) -> float:
         """The next `weight` under the fast rule. It settles where about half of the steps succeed."""
         return min(max(self.weight * (1.25 if success else 0.8), 0.05), 20)
@@ -129,7 +134,7 @@ class Search:
         evasion, draws = self.evasion, range(self.attack.draws)
         repairs = evasion is not None and not evasion.detects
         passes = []
-        for _ in draws if repairs else range(1):
+        for _ in draws if repairs or self.target.randomized else range(1):
             arriving = evasion.repaired(self.deliver(wave)) if evasion and repairs else self.deliver(wave)
             heard, at_model = yield Question(self.model, arriving.detach().requires_grad_(), self.text)
             # The chain rule, from the model's input back to the perturbation.
@@ -137,7 +142,7 @@ class Search:
         gradient = self._scaled(torch.stack(passes).mean(0))
         if evasion and evasion.detects:
             hiding = self._scaled(torch.stack([slope(evasion.loss(wave)) for _ in draws]).mean(0))
-            gradient = gradient + evasion.weigh(heard.transcript == self.goal) * hiding
+            gradient = gradient + evasion.weigh(self.reaches(heard.transcript)) * hiding
         if self.weight and (penalty := self.penalty(wave - self.clip)) is not None:
             gradient = gradient + self.weight * self._scaled(slope(penalty), watched=False)
         return heard, gradient
@@ -155,12 +160,12 @@ class Search:
         # Both limits leave room for the rounding to 16 bits.
         delta = delta.clamp(-self.bound, self.bound)
         if budget.max_peak_db is not None:
-            peak = float(self.clip.abs().max()) * 10 ** (budget.max_peak_db / 20)
+            peak = float(self.speech.abs().max()) * 10 ** (budget.max_peak_db / 20)
             limit = max(0.0, peak - 1 / FULL_SCALE)
             delta = delta.clamp(-limit, limit)
             delta = delta * min(1, limit / float(self.shape(delta).abs().max() or 1))
         if budget.min_snr_db is not None:
-            radius = float(self.clip.norm()) * 10 ** (-budget.min_snr_db / 20)
+            radius = float(self.speech.norm()) * 10 ** (-budget.min_snr_db / 20)
             radius = max(0.0, radius - 0.51 * math.sqrt(len(delta)) / FULL_SCALE)
             delta = delta * min(1, radius / float(self.shape(delta).norm() or 1))
         return delta

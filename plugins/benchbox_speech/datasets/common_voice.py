@@ -9,7 +9,7 @@ class CommonVoice(SpeechDataset):
     """Mozilla's crowd-read sentences (CC0), from `common_voice` in the data directory.
 
     Both layouts are read: version 1 (`cv-valid-test.csv`) and current releases (`test.tsv` and `clips/`).
-    Mozilla asks you to accept its terms, so benchbox does not download it.
+    It comes from Mozilla Data Collective, which asks you to accept its terms, so benchbox does not download it.
     """
 
     public: ClassVar[bool] = True
@@ -30,7 +30,8 @@ class CommonVoice(SpeechDataset):
             listed = [(folder / row["filename"], row["text"]) for _, row in read_table(first, ["filename", "text"])]
         else:
             raise InputError(
-                f"Common Voice was not found. Download it from commonvoice.mozilla.org, and set `path` to the "
-                f"folder that holds {self.split}.tsv, or name that folder common_voice in --data-dir."
+                f"Common Voice was not found. Download it from Mozilla Data Collective "
+                f"(datacollective.mozillafoundation.org), and set `path` to the folder that holds {self.split}.tsv, "
+                "or name that folder common_voice in --data-dir."
             )
         return [Clip(path.stem, path, text) for path, text in listed if path.is_file()]

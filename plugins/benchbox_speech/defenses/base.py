@@ -9,7 +9,7 @@ from torch import Generator, Tensor
 from benchbox import Defense, Example, QuickLinear, Task
 from benchbox_speech.models.base import Recogniser
 from benchbox_speech.task import SPEECH
-from benchbox_speech.transcripts import normalise, wer
+from benchbox_speech.transcripts import wer
 
 
 class SpeechDefense(Defense):
@@ -55,7 +55,7 @@ class TransformDetector(SpeechDefense):
         return model.loss(self.differentiable(wave, rng), goal)
 
     def assess(self, model: Recogniser, wave: Tensor, example: Example, rng: Generator) -> dict[str, float]:
-        truth = model.transcribe(example.input) if example.label is None else normalise(example.label)
+        truth = model.transcribe(example.input) if example.label is None else example.label
         return {"recovery_wer": wer(truth, model.transcribe(self.transform(wave, rng)))}
 
 

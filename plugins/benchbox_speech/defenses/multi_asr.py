@@ -1,10 +1,12 @@
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import ClassVar, Literal
 
 from torch import Generator, Tensor
 
-from benchbox import Pretrained
+from benchbox import Example, Pretrained
 from benchbox_speech.defenses.base import SpeechDefense
 from benchbox_speech.models.base import Recogniser
 from benchbox_speech.models.hf_ctc import HfCtc
@@ -22,6 +24,9 @@ class MultiAsr(Pretrained, SpeechDefense):
     """The kind of the second recogniser."""
     checkpoint: str | Path = "openai/whisper-tiny"
 
+    def check_examples(self, examples: Sequence[Example]) -> None:
+        self._model().check_examples([replace(example, target=None) for example in examples])
+
     def score(self, model: Recogniser, wave: Tensor, rng: Generator) -> float:
         return wer(model.transcribe(wave), self._second(model).transcribe(wave))
 
@@ -29,9 +34,12 @@ class MultiAsr(Pretrained, SpeechDefense):
         return self._second(model).for_search().loss(wave, goal)
 
     def _second(self, first: Recogniser) -> Recogniser:
-        kind = Whisper if self.model == "whisper" else HfCtc
-        second = kind(checkpoint=self.checkpoint, revision=self.revision, trust=self.trust)
+        second = self._model()
         return _load(second, second.identity(), first.device.type)
+
+    def _model(self) -> Whisper | HfCtc:
+        kind = Whisper if self.model == "whisper" else HfCtc
+        return kind(checkpoint=self.checkpoint, revision=self.revision, trust=self.trust)
 
 
 @lru_cache(maxsize=2)

@@ -6,7 +6,7 @@ from torch import Generator, Tensor
 
 from benchbox_speech.defenses.base import SpeechDefense
 from benchbox_speech.models.base import Recogniser
-from benchbox_speech.transcripts import wer
+from benchbox_speech.transcripts import beginnings, units, wer
 
 
 class TemporalDependency(SpeechDefense):
@@ -25,15 +25,14 @@ class TemporalDependency(SpeechDefense):
     """Draw the fraction anew for each clip, from up to this much either side."""
 
     def score(self, model: Recogniser, wave: Tensor, rng: Generator) -> float:
-        whole, part = model.transcribe(wave).split(), model.transcribe(self._start(wave, rng)).split()
+        whole, part = units(model.transcribe(wave)), units(model.transcribe(self._start(wave, rng)))
         if not (shared := min(len(whole), len(part))):
             return float(whole != part)
         return wer(" ".join(whole[:shared]), " ".join(part[:shared]))
 
     def evasion_loss(self, model: Recogniser, wave: Tensor, goal: str, rng: Generator) -> Tensor:
         # Any run of the goal's first words scores 0, so aim at whichever is nearest.
-        words = goal.split()
-        return model.loss(self._start(wave, rng), *(" ".join(words[: n + 1]) for n in range(len(words))))
+        return model.loss(self._start(wave, rng), *beginnings(goal))
 
     def _start(self, wave: Tensor, rng: Generator) -> Tensor:
         shift = self.spread * (2 * float(torch.rand((), generator=rng)) - 1) if self.spread else 0

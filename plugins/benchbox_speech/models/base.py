@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
 
-from benchbox import Example, Model, QuickLinear, Task, digest
+from benchbox import Example, Model, QuickLinear, Task, WrongForm, digest
 from benchbox_speech import audio
 from benchbox_speech.models import surrogate
 from benchbox_speech.task import SPEECH
@@ -36,6 +36,16 @@ class Recogniser(torch.nn.Module, ABC):
 
     transformer: ClassVar[bool] = False
     """Whether `network` is a transformer of which `for_search` may make a quicker copy."""
+    deterministic: ClassVar[bool] = False
+    """Whether one wave always gives one transcript. Only then are transcripts remembered, which saves time."""
+    most_rows = 1024
+    """A limit for `batch_shape` to keep to. It is lowered when the device runs out of memory."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A promise about one way of decoding does not hold for a subclass's own.
+        if "decode" in vars(cls):
+            cls.deterministic = vars(cls).get("deterministic", False)
 
     def __init__(self, network: torch.nn.Module) -> None:
         super().__init__()
@@ -76,17 +86,26 @@ class Recogniser(torch.nn.Module, ABC):
         return self.listen(wave, *texts).loss
 
     def transcribe(self, wave: Tensor) -> str:
-        """The normalised transcript. Recent ones are remembered, as every detector asks for the same ones."""
+        """The normalised transcript."""
         wave = torch.as_tensor(wave).detach().cpu().float()
         if wave.ndim != 1 or not wave.isfinite().all():
             raise ValueError(f"a wave must be 1-D and finite; this one has the shape {tuple(wave.shape)}")
+        if not self.deterministic:
+            return self._transcribe(wave)
+        # Every detector asks for the same ones.
         key = digest(wave.numpy().tobytes())
         if key not in self._transcripts:
             if len(self._transcripts) >= REMEMBERED:
                 del self._transcripts[next(iter(self._transcripts))]
-            with torch.no_grad(), QuickLinear():
-                self._transcripts[key] = normalise(self.decode(wave))
+            self._transcripts[key] = self._transcribe(wave)
         return self._transcripts[key]
+
+    def _transcribe(self, wave: Tensor) -> str:
+        with torch.no_grad(), QuickLinear():
+            written = self.decode(wave)
+        if not isinstance(written, str):
+            raise WrongForm(f"decode must return the transcript as a str. It gave {written!r:.80}.")
+        return normalise(written)
 
     def predict(self, waves: Sequence[Tensor]) -> list[str]:
         return [self.transcribe(wave) for wave in waves]

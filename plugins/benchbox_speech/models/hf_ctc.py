@@ -25,6 +25,7 @@ class HfCtc(Pretrained, SpeechModel):
     """
 
     identity_name = "HfCtc"
+    if_untrained: ClassVar[str] = "Choose a checkpoint that was fine-tuned to transcribe; hf-ctc has no `fine_tune`."
     offers: ClassVar[frozenset[str]] = frozenset({"gradients", "alignment"})
     paper: ClassVar[str] = "Baevski et al. 2020, wav2vec 2.0"
 
@@ -39,7 +40,7 @@ class HfCtc(Pretrained, SpeechModel):
 
 
 class CtcRecogniser(Recogniser):
-    transformer = True
+    transformer = deterministic = True
 
     def __init__(self, network: Any, tokenizer: Any, standardise: bool) -> None:
         super().__init__(network)
@@ -66,7 +67,7 @@ class CtcRecogniser(Recogniser):
     def batch_shape(self, wave: Tensor) -> tuple[int, int]:
         # With at least one frame of padding, since transformers takes another path when nothing is masked.
         length = max(FEWEST_FRAMES, 2 ** self._frames(wave).bit_length())
-        return max(1, BATCH_FRAMES // length) if self.maskable else 1, length
+        return max(1, min(BATCH_FRAMES // length, self.most_rows)) if self.maskable else 1, length
 
     def listen_together(self, waves: Sequence[Tensor], texts: Sequence[str]) -> list[Heard]:
         rows, length = self.batch_shape(waves[0])

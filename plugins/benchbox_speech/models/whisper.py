@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from benchbox import Example, InputError, Pretrained, State
+from benchbox_speech import audio
 from benchbox_speech.audio import RATE
 from benchbox_speech.models.base import Heard, Recogniser, SpeechModel
 from benchbox_speech.transcripts import normalise
@@ -15,6 +16,9 @@ from benchbox_speech.transcripts import normalise
 TOKENS_PER_SECOND = 12
 SPARE_TOKENS = 24
 BATCH_CLIPS = 8
+LONGEST_SECONDS = 30
+MULTILINGUAL_VOCABULARY = 51_865
+"""The English-only checkpoints have fewer tokens."""
 
 
 class Whisper(Pretrained, SpeechModel):
@@ -36,22 +40,45 @@ class Whisper(Pretrained, SpeechModel):
         extractor, tokenizer = self.pretrained("AutoFeatureExtractor"), self.pretrained("AutoTokenizer")
         return WhisperRecogniser(network, extractor, tokenizer, self.language)
 
+    def check_examples(self, examples: Sequence[Example]) -> None:
+        for path in {
+            each for example in examples for each in (example.input, example.target) if isinstance(each, Path)
+        }:
+            if (seconds := audio.seconds(path)) > LONGEST_SECONDS:
+                raise InputError(
+                    f"{path} lasts {seconds:.1f} s, and Whisper hears at most {LONGEST_SECONDS} seconds. "
+                    f"Set the dataset's max_seconds to {LONGEST_SECONDS}."
+                )
+
+    def check_network(self, network: Any, examples: Iterable[Example], classes: Sequence[str]) -> None:
+        # Told the wrong language, Whisper translates, which the stock pipeline would not do.
+        if "language" not in self.model_fields_set and network.task:
+            heard = {network.evident_language(example.input) for example in examples}
+            if len(heard) == 1 and heard - {None, self.language}:
+                raise InputError(f"Whisper hears another language than English. Set `language: {heard.pop()}`.")
+
     def seconds(self, example: Example) -> float:
         return 0.5
 
 
 class WhisperRecogniser(Recogniser):
-    transformer = True
+    transformer = deterministic = True
 
     def __init__(self, network: Any, extractor: Any, tokenizer: Any, language: str) -> None:
         super().__init__(network)
         self.extractor, self.tokenizer, config = extractor, tokenizer, network.generation_config
+        _complete(config, tokenizer, network.config.vocab_size)
+        self.english = language == "en"
         self.prompt, self.task = [config.decoder_start_token_id, config.no_timestamps_token_id], {}
-        if getattr(config, "is_multilingual", False):
+        if config.is_multilingual:
             if f"<|{language}|>" not in config.lang_to_id:
                 raise InputError(f"Whisper knows no language with the code '{language}'")
             self.prompt[1:1] = [config.lang_to_id[f"<|{language}|>"], config.task_to_id["transcribe"]]
             self.task = {"language": language, "task": "transcribe"}
+        elif not self.english:
+            raise InputError(
+                f"This Whisper knows only English, and not '{language}'. Choose a multilingual checkpoint."
+            )
         self.bands = torch.tensor(extractor.mel_filters.T, dtype=torch.float32)
         self.end = tokenizer.eos_token_id
         self.banned = list(config.suppress_tokens or [])
@@ -70,6 +97,15 @@ class WhisperRecogniser(Recogniser):
         levels = functional.pad(mel, (0, length // hop - mel.shape[1])).clamp_min(1e-10).log10()
         return (torch.maximum(levels, levels.max() - 8) + 4) / 4
 
+    @torch.no_grad()
+    def evident_language(self, wave: Tensor) -> str | None:
+        """The code of the language that Whisper hears, if it is all but sure."""
+        ids = self.network.generation_config.lang_to_id  # type: ignore[union-attr]
+        start = torch.tensor([self.prompt[:1]], device=self.device)
+        logits = self.network(encoder_outputs=(self._encode(wave),), decoder_input_ids=start).logits[0, -1]
+        chance, best = logits[list(ids.values())].softmax(-1).max(-1)
+        return list(ids)[best].strip("<|>") if chance > 0.9 else None
+
     def decode(self, wave: Tensor) -> str:
         return str(self.tokenizer.decode(self._greedy(wave), clean_up_tokenization_spaces=False))
 
@@ -77,10 +113,10 @@ class WhisperRecogniser(Recogniser):
         return self._heard(self._encode(wave), texts)
 
     def batch_shape(self, wave: Tensor) -> tuple[int, int]:
-        return BATCH_CLIPS, self.extractor.n_samples
+        return min(BATCH_CLIPS, self.most_rows), self.extractor.n_samples
 
     def listen_together(self, waves: Sequence[Tensor], texts: Sequence[str]) -> list[Heard]:
-        encoded = self._encode(*waves, *[torch.zeros(1)] * (BATCH_CLIPS - len(waves)))
+        encoded = self._encode(*waves, *[torch.zeros(1)] * (self.batch_shape(waves[0])[0] - len(waves)))
         return [self._heard(encoded[row : row + 1], [text]) for row, text in enumerate(texts)]
 
     def log_probabilities(self, wave: Tensor) -> Tensor:
@@ -109,7 +145,9 @@ class WhisperRecogniser(Recogniser):
         return [token for token in tokens if token not in self.banned]
 
     def _limit(self, wave: Tensor) -> int:
-        return min(self.longest, SPARE_TOKENS + TOKENS_PER_SECOND * len(wave) // RATE)
+        # Other scripts take several tokens for one letter, so a limit for English would cut their transcripts.
+        rate = TOKENS_PER_SECOND * (1 if self.english else 5)
+        return min(self.longest, SPARE_TOKENS + rate * len(wave) // RATE)
 
     def _features(self, wave: Tensor) -> Tensor:
         return self.log_mel(wave)[None].to(next(self.network.parameters()))
@@ -130,5 +168,25 @@ class WhisperRecogniser(Recogniser):
     def _greedy(self, wave: Tensor) -> list[int]:
         network: Any = self.network
         limit = self._limit(wave)
-        tokens = network.generate(self._features(wave), max_new_tokens=limit, num_beams=1, **self.task)[0].tolist()
+        greedy = {"num_beams": 1, "do_sample": False, "return_timestamps": False}
+        tokens = network.generate(self._features(wave), max_new_tokens=limit, **greedy, **self.task)[0].tolist()
         return [token for token in tokens if token < self.end]
+
+
+def _complete(config: Any, tokenizer: Any, vocabulary: int) -> None:
+    """Fill in what a fine-tune lacks if it was saved without generation_config.json. The tokenizer knows it all."""
+    from transformers.models.whisper.tokenization_whisper import LANGUAGES
+
+    ids = tokenizer.get_vocab()
+    known = {
+        "is_multilingual": vocabulary >= MULTILINGUAL_VOCABULARY,
+        "no_timestamps_token_id": ids["<|notimestamps|>"],
+    }
+    if known["is_multilingual"]:
+        known["lang_to_id"] = {token: ids[token] for token in (f"<|{code}|>" for code in LANGUAGES) if token in ids}
+        known["task_to_id"] = {task: ids[f"<|{task}|>"] for task in ("transcribe", "translate")}
+    for name, value in known.items():
+        if getattr(config, name, None) is None:
+            setattr(config, name, value)
+    # Otherwise transformers 4 makes the settings anew from the model's, and these are lost.
+    config._from_model_config = False
