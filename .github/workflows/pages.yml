@@ -27,7 +27,7 @@ jobs:
           python -m pip install --group leaderboard
           python -m pip install --no-deps .
       - run: benchbox leaderboard
-      - uses: actions/upload-pages-artifact@56afc609e74202658d3ffba0e8f6dda462b719fa
+      - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5
         with:
           path: leaderboard
 
@@ -40,4 +40,4 @@ jobs:
       pages: write # to publish the site
       id-token: write # to prove where it came from
     steps:
-      - uses: actions/deploy-pages@d6db90164ac5ed86f2b6aed7e0febac5b3c0c03e # v4
+      - uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5
