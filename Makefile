@@ -4,6 +4,8 @@ BIN := .venv/bin
 EXTRA := .venv-textattack/bin
 OLDEST ?= python3.11
 NEWEST ?= python3.14
+# The tests start hundreds of processes. Without cached bytecode, each would compile every module anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-quick test-textattack test-oldest test-newest lint benchmark
 

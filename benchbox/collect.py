@@ -146,7 +146,8 @@ class Collector:
 
 def _made_with(entry: Entry) -> dict[str, str]:
     """The versions that computed an entry's rows and all that they rest on. Cached work may be older than this run."""
-    versions, seen = defaultdict(set), set()
+    versions = defaultdict(set)
+    seen: set[Unit] = set()
     waiting = {unit for units in entry.judged.values() for unit in units}
     while waiting := waiting - seen:
         seen |= waiting

@@ -81,7 +81,7 @@ class Dataset(Component):
     """A source of examples."""
 
     public: ClassVar[bool] = False
-    """Whether its examples' ids may be published. If not, a leaderboard gets their digests."""
+    """Whether its examples' ids may be published. If not, a leaderboard gets numbers in their place."""
 
     @abstractmethod
     def load(self, source: Source) -> Data:

@@ -123,7 +123,7 @@ class _Judge:
             scoring, choosing = answers[:SCORING_DRAWS], answers[SCORING_DRAWS:]
         majority = Counter(scoring).most_common(1)[0][0]
         measures = [self.task.assess(answer, self.example) for answer in scoring]
-        row = {name: fmean(each[name] for each in measures) for name in measures[0]} | {
+        row: Row = {name: fmean(each[name] for each in measures) for name in measures[0]} | {
             "answer": majority,
             "accuracy": self._survival(scoring),
             "majority": self._survival([majority]),

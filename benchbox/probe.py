@@ -49,7 +49,8 @@ def predict(network: Any, defense: Defense | None, input: Any, rngs: list[torch.
 
 
 def check_count(outputs: Any, count: int, defense: Defense | None) -> None:
-    sized = isinstance(outputs, Sized) and not isinstance(outputs, str | Mapping) and getattr(outputs, "ndim", 1)
+    sized = isinstance(outputs, Sized) and not isinstance(outputs, str | Mapping)
+    sized = sized and getattr(outputs, "ndim", 1) > 0
     if not sized or len(outputs) != count:
         shape = f" of the shape {tuple(outputs.shape)}" if hasattr(outputs, "shape") else ""
         raise WrongForm(

@@ -100,7 +100,8 @@ class WhisperRecogniser(Recogniser):
     @torch.no_grad()
     def evident_language(self, wave: Tensor) -> str | None:
         """The code of the language that Whisper hears, if it is all but sure."""
-        ids = self.network.generation_config.lang_to_id  # type: ignore[union-attr]
+        network: Any = self.network
+        ids = network.generation_config.lang_to_id
         start = torch.tensor([self.prompt[:1]], device=self.device)
         logits = self.network(encoder_outputs=(self._encode(wave),), decoder_input_ids=start).logits[0, -1]
         chance, best = logits[list(ids.values())].softmax(-1).max(-1)

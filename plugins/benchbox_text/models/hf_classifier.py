@@ -46,7 +46,7 @@ class HfClassifier(Pretrained, TextModel):
         return self.fine_tune
 
     def load(self, state: State, classes: Sequence[str], device: str) -> TransformerClassifier:
-        head = (
+        head: dict[str, Any] = (
             {"num_labels": len(classes), "ignore_mismatched_sizes": True, "untrained": _is_head}
             if self.fine_tune
             else {}
