@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import partial
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -17,6 +16,7 @@ from benchbox.dependencies import Dependencies
 from benchbox.errors import Disconnected, InputError
 from benchbox.executors import Workers
 from benchbox.plan import Plan
+from benchbox.sending import packed
 
 CONNECT_SECONDS = 10
 WAIT_SECONDS = 600
@@ -76,9 +76,9 @@ class _Cluster:
             return dict.fromkeys(("cpu", "cuda"), max(1, len(self._client.nthreads())))
 
     def submit(self, device: str, call: Callable[..., Any], *args: Any) -> Future[Any]:
+        work = packed(call, *args)
         with self._connected():
-            # Wrapped, so that Dask does not search the arguments for tasks of its own.
-            return self._executor.submit(partial(call, *args))
+            return self._executor.submit(work)
 
     @contextmanager
     def _connected(self) -> Iterator[None]:

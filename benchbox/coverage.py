@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from benchbox.metrics import MOSTLY, SURVIVED, Scored, untried_share
+from benchbox.metrics import MOSTLY, SURVIVED, Scored, is_untried, untried_share
 from benchbox.results import NONE, WORST
 
 
@@ -13,10 +13,9 @@ def shortfall(entry: Scored, undefended: Scored | None) -> str:
     # An attack may find a few goals out of reach. But a table made elsewhere may have left out just its failures.
     if (infeasible["untried"] == 1).any() or len(infeasible) > MOSTLY * len(rows):
         return f"only {len(rows) - len(infeasible)} of {len(rows)} examples were attacked"
-    # An attack that does not suit the sample at all may still break some of it by luck.
-    if untried_share(rows) > (0 if (rows["untried"] == 1).all() else MOSTLY):
+    if is_untried(rows):
         return f"the attacks had nothing to try on {untried_share(rows):.0%} of the examples"
-    if all(is_blind(entry, label) or untried_share(entry.rows[label]) > MOSTLY for label in entry.ranked_on):
+    if all(is_blind(entry, label) or is_untried(entry.rows[label]) for label in entry.ranked_on):
         return "the scores gave the attacks nothing to follow"
     if undefended and _unbroken(undefended) and _unbroken(entry):
         return "no attack fooled even the undefended model"

@@ -16,6 +16,7 @@ import psutil
 
 from benchbox import memory
 from benchbox.devices import EXACT_ENVIRONMENT
+from benchbox.sending import packed
 
 # Enough for the hungriest suite measured in docs/performance.md.
 WORKER_BYTES = 3584 * 2**20
@@ -83,10 +84,11 @@ class _Pool:
         return self._slots
 
     def submit(self, device: str, call: Callable[..., Any], *args: Any) -> Future[Any]:
+        work = packed(call, *args)
         for lane in list(self._lanes):
             if lane.last.done() and (lane.gpu is not None) == (device == "cuda"):
                 try:
-                    lane.last = lane.executor.submit(call, *args)
+                    lane.last = lane.executor.submit(work)
                     return lane.last
                 except loky.BrokenProcessPool:
                     self._lanes.remove(lane)
@@ -96,7 +98,7 @@ class _Pool:
             gpu = min(self._gpus, key=busy.__getitem__)
             environment = environment | EXACT_ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": gpu}
         executor = loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=environment)
-        self._lanes.append(_Lane(executor, gpu, executor.submit(call, *args)))
+        self._lanes.append(_Lane(executor, gpu, executor.submit(work)))
         return self._lanes[-1].last
 
     def close(self) -> None:

@@ -42,7 +42,7 @@ class Scored:
     def metrics(self) -> dict[str, dict[str, Estimate]]:
         found = {attack: dict(self._metrics(attack, rows)) for attack, rows in self.rows.items()}
         for attack, rows in self.rows.items():
-            if untried_share(rows) > MOSTLY:
+            if is_untried(rows):
                 # Surviving an attack that could not try is no robustness, so there is no figure for it.
                 found[attack] |= {name: Estimate() for name in SURVIVAL if name in found[attack]}
         return found
@@ -149,6 +149,12 @@ def untried_share(rows: pd.DataFrame) -> float:
     """Of the examples that there was to break, the share that survived without a real try."""
     attacked = rows[rows["outcome"].isin(["success", *SURVIVED])]
     return float(((attacked["untried"] == 1) & (attacked["outcome"] != "success")).sum() / max(1, len(attacked)))
+
+
+def is_untried(rows: pd.DataFrame) -> bool:
+    """Whether so little was really tried that the share of survivors means nothing."""
+    # An attack that does not suit the sample at all may still break some of it by luck.
+    return untried_share(rows) > (0 if (rows["untried"] == 1).all() else MOSTLY)
 
 
 def survival(rows: pd.DataFrame, column: str) -> pd.Series:

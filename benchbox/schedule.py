@@ -4,11 +4,11 @@ import heapq
 import shutil
 import uuid
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from pickle import PicklingError
 from statistics import fmean
 
 from benchbox import activity
@@ -21,6 +21,7 @@ from benchbox.executors import Workers
 from benchbox.jobs import Job
 from benchbox.plan import WHOLE, Kind, Unit
 from benchbox.progress import Progress
+from benchbox.sending import Unsendable
 from benchbox.store import Record, Store
 
 # Checks go first, so that a refusal wastes nothing. Then long units, so that short ones fill the gaps at the end.
@@ -126,7 +127,8 @@ class Scheduler:
                 started = self._next(unit)
                 progress.started(unit, started.activity)
                 arguments = started.job, started.items, started.activity, verbose, unit.has_plugins
-                running[workers.submit(free[0], execute, *arguments)] = started
+                with _naming(unit):
+                    running[workers.submit(free[0], execute, *arguments)] = started
                 continue
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 self._collect(running[future], future, workers, progress)
@@ -147,15 +149,10 @@ class Scheduler:
         unit = ran.unit
         progress.stopped(unit)
         try:
-            records = future.result()
+            with _naming(unit):
+                records = future.result()
         except (SetupError, WriteError):
             raise
-        except PicklingError as error:
-            cause = str(error.__cause__ or error).strip(' \n"').splitlines()[-1]
-            raise SetupError(
-                f"{unit.label} cannot be sent to a worker process: {cause}. Make such objects in `load` or on first "
-                "use, or run with --jobs 1."
-            ) from error
         except Exception as error:
             # No example is to blame if the whole cluster has gone.
             workers.slots()
@@ -209,6 +206,17 @@ class Scheduler:
                 stamps = [record.get("stamp", "") for record in needs.values()]
                 items[sha("".join([fingerprint, *stamps]).encode())] = example, needs
         return items
+
+
+@contextmanager
+def _naming(unit: Unit) -> Iterator[None]:
+    try:
+        yield
+    except Unsendable as error:
+        raise SetupError(
+            f"{unit.label} cannot be sent to a worker process: {error}. Make such objects in `load` or on first "
+            "use, or run with --jobs 1."
+        ) from error
 
 
 def _asks_again(unit: Unit) -> bool:

@@ -16,6 +16,9 @@ COMMAND = [sys.executable, "-m", "benchbox"]
 
 
 def cli(*arguments, status=0, env=None, **options):
+    # Each worker takes seconds to start, which only the tests that are about workers should pay for.
+    if arguments[0] == "run" and not {"--jobs", "--scheduler"} & set(arguments):
+        arguments = *arguments, "--jobs", 1
     environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
     done = subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", env=environment, timeout=300, **options

@@ -50,6 +50,7 @@ def test_links_and_example_suites(page):
         assert suite.load("example.yaml", Registry.discover()).models
 
 
+@pytest.mark.slow
 def test_the_replication_tables_follow_from_the_committed_rows():
     script = [sys.executable, ROOT / "scripts/replication/update.py", "--check"]
     done = subprocess.run(script, capture_output=True, encoding="utf-8")

@@ -10,32 +10,38 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+import yaml
 
 from benchbox import InputError, scaffold
 from benchbox.registry import Registry
 from benchbox.testing import check
 from benchbox_speech import TransformDetector
 from benchbox_text import TextAttack, TextDefense
-from helpers import ROOT, cli, install
+from benchbox_text.task import TEXT
+from helpers import ROOT, cli, install, save
 from toys import Lexicon
 
 
+@pytest.mark.slow
 def test_the_tutorials_commands_put_a_row_on_the_board():
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/plugins.md").read_text("utf-8"), re.DOTALL)
+    # A file named like the shipped suite takes its place. This one has less to train and to attack.
+    shipped = yaml.safe_load((ROOT / "suites/text.yaml").read_text("utf-8"))
+    save(shipped | {key: TEXT.trial_suite[key] for key in ("dataset", "models", "examples")}, "text")
     env = {}
     for program, *arguments in (shlex.split(line, comments=True) for line in blocks[0].splitlines()):
         if program == "pip":
             env = install(arguments[-1], "site")
         else:
-            # Fewer examples and attacks than the tutorial's, to keep the test short.
-            shorter = ["--examples", 12, "--attack", "pwws"] if arguments[0] == "run" else []
-            cli(*arguments, *shorter, env=env)
+            cli(*arguments, env=env)
     cli("leaderboard", "--check")
     board = Path("leaderboard/README.md").read_text("utf-8")
     assert re.search(r"\| \d \| word-mask \|", board)
     assert "benchbox-word-mask 0.1.0" in board
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_every_starter_installs_and_passes_its_own_test():
     registry, folders = Registry.discover(), []
     for task in ("speech", "text"):
@@ -104,6 +110,8 @@ class InPlace(TransformDetector):
     ],
     ids=lambda value: type(value).__name__,
 )
+@pytest.mark.slow
+@pytest.mark.network
 def test_check_finds_each_breach_of_the_contract(component, message):
     with pytest.raises(AssertionError, match=message):
         check(component)

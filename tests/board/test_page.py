@@ -84,6 +84,7 @@ def test_a_phone_in_dark_mode(suite, visit):
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 22, 28)"
 
 
+@pytest.mark.slow
 def test_audio_loads_and_a_grid_of_options_becomes_a_heat_map(clips, visit):
     for name, index in (("a", 0), ("b", 1)):
         soundfile.write(f"{name}.wav", clips[index].input[:8000], 16000)
@@ -100,6 +101,7 @@ def test_audio_loads_and_a_grid_of_options_becomes_a_heat_map(clips, visit):
     assert page.locator(".heat th").all_inner_texts() == ["3", "5", "11", "gamma", "normal"]
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_everywhere(suite, visit, tmp_path):
     write_table(Path("test.csv"), [(f"<img src=x onerror=alert(1)> {text}", label) for text, label in reviews(20, 2)])
     suite |= {"name": HOSTILE, "defenses": {HOSTILE: {"use": "sem"}}, "models": {"word-cnn": {"epochs": 4}}}

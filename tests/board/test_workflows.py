@@ -38,6 +38,8 @@ def test_no_job_that_runs_commands_can_write_or_is_handed_inputs(path):
         assert not commands(job) or job["permissions"] == {"contents": "read"}
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_the_board_is_checked_and_rebuilt_in_a_new_environment_without_torch(tmp_path):
     ignored = shutil.ignore_patterns(".venv*", ".git", "runs", ".*_cache", "__pycache__")
     shutil.copytree(ROOT, "checkout", ignore=ignored)
@@ -53,6 +55,7 @@ def test_the_board_is_checked_and_rebuilt_in_a_new_environment_without_torch(tmp
     )
 
 
+@pytest.mark.slow
 def test_a_suite_runs_into_the_job_summary(suite):
     install, *steps = commands(jobs("run-suite.yml")["run"])
     programs = Path(sys.executable).parent

@@ -283,6 +283,7 @@ def test_fresh_recomputes_what_no_check_can_see_and_later_runs_keep_to_it(suite,
     assert left(suite | {"examples": 20}, models={"m": model})["attack"] == 10
 
 
+@pytest.mark.slow
 def test_fresh_ignores_the_cache_and_refills_it(suite):
     first = run(suite, examples=6)
     assert "train: 0 units cached, 1 left" in cli("run", save(suite), "--examples", 6, "--fresh", "--dry-run")

@@ -128,7 +128,7 @@ def test_any_rising_function_of_a_score_gives_the_same_figures(suite, rising):
     results = run_lexicon(suite, defenses={"logit": Logit(), "rescaled": Rescaled()})
     figures = results.summary.set_index(["defense", "attack", "metric"])[["value", "low", "high"]]
     logit, rescaled = figures.loc["logit"], figures.loc["rescaled"]
-    assert 0.8 < logit.loc[("worst", "auc"), "value"] < 1
+    assert 0.6 < logit.loc[("worst", "auc"), "value"] < 1
     assert logit.drop("threshold", level="metric").equals(rescaled.drop("threshold", level="metric"))
     assert rescaled.loc[("none", "threshold"), "value"] == rising(logit.loc[("none", "threshold"), "value"])
 

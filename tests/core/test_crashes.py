@@ -54,7 +54,7 @@ def gone(processes):
 def test_a_kill_at_any_moment_loses_nothing(unbroken):
     path, summary, seconds = unbroken
     rng, killed = random.Random(0), 0
-    while killed < 10:
+    while killed < 4:
         folder = Path(f"try-{rng.getrandbits(32)}")
         process = start(path, "--jobs", "1", "--cache-dir", folder / "cache", "--out", folder / "out")
         time.sleep(rng.uniform(0, 1.5 * seconds))

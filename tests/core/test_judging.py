@@ -128,6 +128,7 @@ def test_worst_is_taken_example_by_example(suite):
     assert [value(results, "none", attack, "accuracy") for attack in ("a", "b", "worst")] == [0.5, 0.5, 0]
 
 
+@pytest.mark.slow
 def test_noise_on_answers_or_scores_gains_no_rank(suite):
     options = suite["attacks"]["pwws"]
     attacks = {

@@ -23,6 +23,7 @@ SHOUT = """
 """
 
 
+@pytest.mark.slow
 def test_a_broken_plugin_breaks_only_suites_that_use_it(suite):
     install_plugin("broken", "import a_missing_dependency")
     env = install_plugin("misspelt", SHOUT.replace("benchbox_defenses", "benchbox_defences"))
@@ -34,6 +35,7 @@ def test_a_broken_plugin_breaks_only_suites_that_use_it(suite):
     assert "a_missing_dependency" in cli("run", "suite.yaml", "--defense", "its-own", env=env, status=2)
 
 
+@pytest.mark.slow
 def test_one_name_in_two_packages_names_both(suite):
     install_plugin("first", SHOUT)
     env = install_plugin("second", SHOUT)
@@ -41,6 +43,7 @@ def test_one_name_in_two_packages_names_both(suite):
     assert "first (first) and second" in json.loads(cli("list", "--json", env=env))["problems"][0]
 
 
+@pytest.mark.slow
 def test_an_edited_plugin_is_never_answered_from_the_cache(suite):
     env = install_plugin("loud", SHOUT) | {"PYTHONDONTWRITEBYTECODE": 1}
     command = ["run", save(suite), "--defense", "shout", "--jobs", 1]

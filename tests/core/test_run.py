@@ -33,6 +33,7 @@ def test_a_run_writes_its_pages_rows_and_provenance(suite):
     pd.testing.assert_frame_equal(benchbox.load("runs/toy").summary, pd.read_csv("runs/toy/summary.csv"))
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_workers_hash_seed_or_locale(suite):
     synonyms = suite["attacks"]["pwws"]
     suite["attacks"] |= {"random": synonyms, "eot": synonyms | {"use": "pwws", "draws": 4}}
@@ -155,6 +156,7 @@ def test_a_smaller_run_does_not_erase_a_larger_one(suite, capsys):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems end a terminal's output in another way")
+@pytest.mark.slow
 def test_a_terminal_gets_bars_with_the_time_left(suite):
     reader, writer = pytest.importorskip("pty").openpty()
     command = [*COMMAND, "run", save(suite), "--jobs", "1"]

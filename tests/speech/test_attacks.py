@@ -67,6 +67,7 @@ def test_ws_leaves_a_quarter_of_the_samples_alone(wav2vec2, short):
     assert 0.24 < (wave == short.input).float().mean() < 0.3
 
 
+@pytest.mark.slow
 def test_psy_imp_hides_what_cw_made(wav2vec2, short, unaware):
     wave = attack(Imperceptible(steps=40), wav2vec2, short, start=unaware)
     before, after = (SPEECH.measure(short.input, each)["masking_excess"] for each in (unaware, wave))
@@ -74,6 +75,7 @@ def test_psy_imp_hides_what_cw_made(wav2vec2, short, unaware):
     assert after < before / 2
 
 
+@pytest.mark.slow
 def test_psy_rob_survives_unseen_rooms_where_cw_does_not(wav2vec2, short, unaware):
     robust = Robust(steps=100)
     waves = attack(robust, wav2vec2, short, budget=SpeechBudget()), unaware
@@ -83,6 +85,7 @@ def test_psy_rob_survives_unseen_rooms_where_cw_does_not(wav2vec2, short, unawar
 
 
 @pytest.mark.parametrize("options", [{}, {"filter_taps": 21}], ids=["exact", "short-filter"])
+@pytest.mark.slow
 def test_an_adaptive_attack_evades_a_detector_that_caught_the_unaware_one(wav2vec2, short, unaware, options):
     detector = RecursiveFilter()
     wave = attack(CarliniWagner(adaptive=True, steps=35, **options), wav2vec2, short, detector, unaware)
@@ -95,6 +98,7 @@ def test_an_adaptive_attack_that_gets_nowhere_returns_the_unaware_example(wav2ve
     assert torch.equal(wave, unaware)
 
 
+@pytest.mark.slow
 def test_an_adaptive_attack_goes_through_a_defense_that_only_transforms(wav2vec2, short, unaware):
     calls = []
 
@@ -128,6 +132,7 @@ def test_targets_that_no_audio_can_reach(wav2vec2, short, target, reason):
         attack(CarliniWagner(), wav2vec2, replace(short, input=short.input[:4800], target=target))
 
 
+@pytest.mark.slow
 def test_from_users_clips_to_an_export_and_a_plugins_adaptive_result(clips):
     Path("clips").mkdir()
     for index in (1, 2, 3):
@@ -193,6 +198,7 @@ def test_published_whisper_examples_give_their_reported_transcripts(data_dir, ma
     assert row["snr_db"] == pytest.approx(pair["snr_db"], abs=0.1)
 
 
+@pytest.mark.slow
 def test_a_defense_that_only_transforms_is_ranked_and_an_infeasible_clip_is_no_win(clips):
     class Mutes(SpeechDefense):
         def transform(self, wave, rng):

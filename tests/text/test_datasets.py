@@ -120,6 +120,7 @@ def hub():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_corpus_that_is_not_in_the_data_directory_comes_from_the_hub(hub):
     address, files = hub
     command = ["run", save({"dataset": "imdb", "models": {"lstm": {}}}), "--data-dir", ".", "--jobs", 1]

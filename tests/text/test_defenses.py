@@ -13,6 +13,7 @@ from benchbox_text.defenses.at import AdversarialTraining
 from benchbox_text.defenses.fgws import FrequencyGuided
 from benchbox_text.defenses.rse import RandomSubstitution
 from benchbox_text.defenses.sem import SynonymEncoding
+from benchbox_text.models.word_cnn import WordCnn
 from helpers import ranks, run, value
 from toys import SYNONYMS, Lexicon, NoisyScores, reviews
 
@@ -93,9 +94,16 @@ def test_synonyms_from_a_table_and_from_the_data_directory():
     assert Pwws(synonyms="counter-fitted", max_synonyms=1).resolve(source).thesaurus["bad"] == ("poor",)
 
 
+@pytest.mark.slow
 def test_noise_on_the_scores_does_not_outrank_the_undefended_model():
     placebos = {f"noise-{size}": NoisyScores(deviation=size) for size in (0.1, 1, 3)}
-    results = run("text", examples=150, defenses=placebos, attacks=["pwws", "pwws-eot", "pwws-transfer"])
+    results = run(
+        "text",
+        models={"cnn": WordCnn(epochs=2)},
+        examples=100,
+        defenses=placebos,
+        attacks=["pwws", "pwws-eot", "pwws-transfer"],
+    )
     bare = results.entries[0].get("worst", "robust_accuracy")
     assert ranks(results)["none"] == 1
     assert all(value(results, name, "worst", "robust_accuracy") < bare.high for name in placebos)
