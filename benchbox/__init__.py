@@ -4,59 +4,64 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from benchbox.compiling import compiled as compiled
-    from benchbox.components import Attack as Attack
-    from benchbox.components import Dataset as Dataset
-    from benchbox.components import Defense as Defense
-    from benchbox.components import Model as Model
-    from benchbox.digests import digest as digest
-    from benchbox.errors import Infeasible as Infeasible
-    from benchbox.errors import InputError as InputError
-    from benchbox.errors import OutOfQueries as OutOfQueries
-    from benchbox.errors import WrongForm as WrongForm
-    from benchbox.errors import nearest as nearest
-    from benchbox.files import atomic as atomic
-    from benchbox.hooks import hookimpl as hookimpl
-    from benchbox.hub import Pretrained as Pretrained
-    from benchbox.linear import QuickLinear as QuickLinear
-    from benchbox.metrics import Results as Results
-    from benchbox.metrics import load as load
-    from benchbox.options import Options as Options
-    from benchbox.report.previews import Panel as Panel
-    from benchbox.results import Measure as Measure
-    from benchbox.runner import run as run
-    from benchbox.seeds import generator as generator
-    from benchbox.seeds import watch as watch
-    from benchbox.tables import read_table as read_table
-    from benchbox.tables import unquote_cell as unquote_cell
-    from benchbox.target import Target as Target
-    from benchbox.task import Data as Data
-    from benchbox.task import Example as Example
-    from benchbox.task import Source as Source
-    from benchbox.task import Task as Task
-    from benchbox.training import State as State
-    from benchbox.training import Training as Training
+    from benchbox.api.attack import Attack as Attack
+    from benchbox.api.data import Data as Data
+    from benchbox.api.data import Source as Source
+    from benchbox.api.dataset import Dataset as Dataset
+    from benchbox.api.defense import Defense as Defense
+    from benchbox.api.example import Example as Example
+    from benchbox.api.hooks import hookimpl as hookimpl
+    from benchbox.api.measure import Measure as Measure
+    from benchbox.api.model import Model as Model
+    from benchbox.api.options import Options as Options
+    from benchbox.api.panel import Panel as Panel
+    from benchbox.api.target import Target as Target
+    from benchbox.api.task import Task as Task
+    from benchbox.api.training import State as State
+    from benchbox.api.training import Training as Training
+    from benchbox.engine.runner import run as run
+    from benchbox.results.metrics import Results as Results
+    from benchbox.results.metrics import load as load
+    from benchbox.support.digests import digest as digest
+    from benchbox.support.errors import Infeasible as Infeasible
+    from benchbox.support.errors import InputError as InputError
+    from benchbox.support.errors import OutOfQueries as OutOfQueries
+    from benchbox.support.errors import WrongForm as WrongForm
+    from benchbox.support.errors import nearest as nearest
+    from benchbox.support.files import atomic as atomic
+    from benchbox.support.seeds import generator as generator
+    from benchbox.support.seeds import watch as watch
+    from benchbox.toolkit.compiling import compiled as compiled
+    from benchbox.toolkit.linear import QuickLinear as QuickLinear
+    from benchbox.toolkit.pretrained import Pretrained as Pretrained
+    from benchbox.toolkit.tables import read_table as read_table
+    from benchbox.toolkit.tables import unquote_cell as unquote_cell
 
 # Loaded on first use, so that `benchbox --help` and the report side never import torch.
 _MODULES = {
-    "compiling": ["compiled"],
-    "components": ["Attack", "Dataset", "Defense", "Model"],
-    "digests": ["digest"],
-    "errors": ["Infeasible", "InputError", "OutOfQueries", "WrongForm", "nearest"],
-    "files": ["atomic"],
-    "hooks": ["hookimpl"],
-    "hub": ["Pretrained"],
-    "linear": ["QuickLinear"],
-    "metrics": ["Results", "load"],
-    "options": ["Options"],
-    "report.previews": ["Panel"],
-    "results": ["Measure"],
-    "runner": ["run"],
-    "seeds": ["generator", "watch"],
-    "tables": ["read_table", "unquote_cell"],
-    "target": ["Target"],
-    "task": ["Data", "Example", "Source", "Task"],
-    "training": ["State", "Training"],
+    "api.attack": ["Attack"],
+    "api.data": ["Data", "Source"],
+    "api.dataset": ["Dataset"],
+    "api.defense": ["Defense"],
+    "api.example": ["Example"],
+    "api.hooks": ["hookimpl"],
+    "api.measure": ["Measure"],
+    "api.model": ["Model"],
+    "api.options": ["Options"],
+    "api.panel": ["Panel"],
+    "api.target": ["Target"],
+    "api.task": ["Task"],
+    "api.training": ["State", "Training"],
+    "engine.runner": ["run"],
+    "results.metrics": ["Results", "load"],
+    "support.digests": ["digest"],
+    "support.errors": ["Infeasible", "InputError", "OutOfQueries", "WrongForm", "nearest"],
+    "support.files": ["atomic"],
+    "support.seeds": ["generator", "watch"],
+    "toolkit.compiling": ["compiled"],
+    "toolkit.linear": ["QuickLinear"],
+    "toolkit.pretrained": ["Pretrained"],
+    "toolkit.tables": ["read_table", "unquote_cell"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 

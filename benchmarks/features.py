@@ -10,8 +10,9 @@ from typing import Any
 
 import torch
 
-from benchbox import Example, Target, generator, leaderboard
-from benchbox.results import Result, read_folder
+from benchbox import Example, Target, generator
+from benchbox.board import leaderboard
+from benchbox.results.io import Result, read_folder
 from benchbox_speech import RATE, Recogniser
 from benchbox_speech import plugin as speech
 from benchbox_speech.task import SPEECH, SpeechBudget

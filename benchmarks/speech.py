@@ -9,15 +9,15 @@ import numpy as np
 import torch
 
 from benchbox import Example, Target, generator
-from benchbox.sample import ordered
+from benchbox.suite.sampling import ordered
 from benchbox_speech import RATE, Heard, Recogniser, normalise, read_audio
 from benchbox_speech.attacks.cw import CarliniWagner, ShrinkingSearch
-from benchbox_speech.attacks.finds import Finds
-from benchbox_speech.attacks.passes import alone
-from benchbox_speech.audio import FULL_SCALE, quantise
+from benchbox_speech.attacks.gradient.candidates import Finds
+from benchbox_speech.attacks.gradient.passes import alone
 from benchbox_speech.datasets.librispeech import LibriSpeech
 from benchbox_speech.defenses.firm import Firm
-from benchbox_speech.masking import Masking
+from benchbox_speech.dsp.audio import FULL_SCALE, quantise
+from benchbox_speech.dsp.masking import Masking
 from benchbox_speech.models.hf_ctc import HfCtc
 from benchbox_speech.task import SPEECH, SpeechBudget
 from timing import SEED, Line, compare, goal, in_turns, source, timed

@@ -12,8 +12,8 @@ import numpy as np
 from rich.console import Console
 
 from benchbox import Training, generator
-from benchbox.runner import Run
-from benchbox.sample import ordered
+from benchbox.engine.runner import Run
+from benchbox.suite.sampling import ordered
 from benchbox_text import TextTarget
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.datasets.corpora import AgNews

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from benchbox import Source, store
-from benchbox.runner import data_folder
+from benchbox import Source
+from benchbox.cache import store
+from benchbox.engine.runner import data_folder
 
 SEED = 7
 """Not the seed of any sample that was tuned on."""

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-OUT = Path(__file__).parent.parent / "plugins/benchbox_text/wordnet_data"
+OUT = Path(__file__).parent.parent / "plugins/benchbox_text/lexicon/wordnet_data"
 PARTS = ("noun", "verb", "adj", "adv")
 # By the number of the lexicographer file that holds a noun.
 CLASSES = {"04": "act", "05": "animal", "06": "artifact", "10": "communication", "18": "person", "20": "plant"}

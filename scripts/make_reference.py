@@ -12,10 +12,12 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from benchbox import Attack, catalog, hooks
-from benchbox.components import KINDS
-from benchbox.registry import Plugin, Registry
-from benchbox.suite import SECTIONS, SuiteFile
+from benchbox import Attack
+from benchbox.api import hooks
+from benchbox.api.kinds import KINDS
+from benchbox.authoring import catalog
+from benchbox.suite.registry import Plugin, Registry
+from benchbox.suite.schema import SECTIONS, SuiteFile
 
 ROOT = Path(__file__).parent.parent
 

@@ -46,7 +46,7 @@ def value(results, defense, attack, metric):
 
 
 def ranks(results, detectors=False):
-    from benchbox import ranking
+    from benchbox.results import ranking
 
     (group,) = ranking.groups(results.entries)
     return {standing.entry.about.defense.label: standing.rank for standing in group.standings(detectors)}
@@ -86,7 +86,7 @@ def page(results):
 
 def left(suite, **selections):
     """For how many examples each kind of work is not in the cache."""
-    from benchbox.runner import Run
+    from benchbox.engine.runner import Run
 
     pending = Run.prepare(suite, selections, None, None, "cpu").scheduler.pending.values()
     return {kind: sum(p.examples for p in pending if p.unit.kind == kind) for kind in ("train", "attack", "judge")}

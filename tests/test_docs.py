@@ -9,9 +9,10 @@ import jsonschema
 import pytest
 import yaml
 
-from benchbox import audit, shipped, suite
-from benchbox.registry import Registry
 from benchbox.report.tables import METRICS
+from benchbox.results import audit
+from benchbox.suite import loader, shipped
+from benchbox.suite.registry import Registry
 from benchbox_speech.task import SPEECH
 from benchbox_text.task import TEXT
 from helpers import ROOT
@@ -47,7 +48,7 @@ def test_links_and_example_suites(page):
         for name in re.findall(r"[\w-]+\.csv", block):
             Path(name).touch()
         Path("example.yaml").write_text(block)
-        assert suite.load("example.yaml", Registry.discover()).models
+        assert loader.load("example.yaml", Registry.discover()).models
 
 
 @pytest.mark.slow

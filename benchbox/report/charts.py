@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchbox.metrics import Scored
-from benchbox.ranking import Group
-from benchbox.results import NONE, WORST
+from benchbox.results.metrics import Scored
+from benchbox.results.ranking import Group
+from benchbox.results.schema import NONE, WORST
 
 MOST_SERIES = 8
 ROC_POINTS = 200

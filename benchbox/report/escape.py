@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Iterable
 
+from benchbox.support.cells import spreadsheet
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "–": "--"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
@@ -23,11 +25,6 @@ def markdown(text: str) -> str:
 
 def latex(text: str) -> str:
     return "".join(_LATEX.get(char, char) for char in printable(text))
-
-
-def spreadsheet(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    return "'" + text if text.lstrip("'").lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def csv_text(lines: Iterable[Iterable[object]]) -> str:

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchbox.digests import digest
-from benchbox.errors import InputError
-from benchbox.metrics import SUMMARY, Results
-from benchbox.outdir import OutDir
 from benchbox.report import escape, pages, tables
 from benchbox.report.previews import Preview
-from benchbox.results import Result
+from benchbox.results.io import Result
+from benchbox.results.metrics import SUMMARY, Results
+from benchbox.support.digests import digest
+from benchbox.support.errors import InputError
+from benchbox.support.outdir import OutDir
 
 
 def check(folder: Path) -> None:

@@ -9,7 +9,7 @@ import jinja2
 from benchbox.report import charts, downloads, escape
 from benchbox.report.previews import Preview
 from benchbox.report.tables import Section
-from benchbox.results import slug
+from benchbox.results.io import slug
 
 PAGES = ("README.md", "index.html")
 

@@ -1,19 +1,9 @@
-"""How a run's page shows an example. The task fills these in; the page knows only their media types."""
+"""One adversarial example as a run's page shows it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-
-@dataclass(frozen=True)
-class Panel:
-    """One view of an adversarial example."""
-
-    title: str
-    media: Sequence[tuple[str, bytes]] = ()
-    """Each a media type (`image/...` or `audio/...`) with its content."""
-    spans: Sequence[tuple[Literal["same", "removed", "added"], str]] = ()
-    """Text, in pieces that are marked as a diff."""
+from benchbox.api.panel import Panel
 
 
 @dataclass(frozen=True)

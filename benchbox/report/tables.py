@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from benchbox import audit, ranking
-from benchbox.intervals import Estimate
-from benchbox.metrics import Scored
-from benchbox.ranking import Group, Standing
-from benchbox.results import NONE, OUTCOMES, WORST, Measure, Part, Provenance
+from benchbox.api.measure import Measure
+from benchbox.results import audit, ranking
+from benchbox.results.metrics import Scored
+from benchbox.results.ranking import Group, Standing
+from benchbox.results.schema import NONE, OUTCOMES, WORST, Part, Provenance
+from benchbox.results.statistics import Estimate
 
 # In place of an attack's label: each entry's strongest attack of that kind. No label can be blank.
 UNAWARE, ADAPTIVE = "", " "

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from benchbox import Panel
-from benchbox_speech.audio import to_wav
+from benchbox_speech.dsp.audio import to_wav
 
 WINDOW, RANGE_DB = 256, 80
 # From silent to loud, rising in lightness throughout.

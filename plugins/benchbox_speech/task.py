@@ -10,8 +10,9 @@ import torch
 from torch import Generator, Tensor
 
 from benchbox import Example, InputError, Measure, Options, Panel, Task
-from benchbox_speech import audio, preview
-from benchbox_speech.masking import Masking
+from benchbox_speech import preview
+from benchbox_speech.dsp import audio
+from benchbox_speech.dsp.masking import Masking
 from benchbox_speech.transcripts import normalise, same_words, spoken, wer, word_errors
 
 ANY_BUT = "≠"

@@ -3,11 +3,11 @@
 from benchbox_text.attacks.base import TextAttack, WordAttack, WordSearch
 from benchbox_text.datasets.base import TextDataset
 from benchbox_text.defenses.base import TextDefense, WordDefense
+from benchbox_text.lexicon.synonyms import UsesSynonyms
+from benchbox_text.lexicon.words import Text, tokens
 from benchbox_text.models.base import Classifier, TextModel
 from benchbox_text.models.word_model import WordClassifier, WordModel
-from benchbox_text.synonyms import UsesSynonyms
 from benchbox_text.target import TextTarget, probabilities
-from benchbox_text.words import Text, tokens
 
 __all__ = [
     "Classifier",

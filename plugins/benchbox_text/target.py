@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from benchbox import Defense, Target
-from benchbox_text.words import Text, is_unspaced, token
+from benchbox_text.lexicon.words import Text, is_unspaced, token
 
 Edit = tuple[int, str]
 """A site of a `Text`, and the word to put there."""

@@ -11,9 +11,9 @@ from rapidfuzz.distance import Levenshtein
 from torch import Generator, Tensor
 
 from benchbox import Example, InputError, Measure, Options, Panel, Task
-from benchbox_text import wordnet
+from benchbox_text.lexicon import wordnet
+from benchbox_text.lexicon.words import pieces, substitutions, words
 from benchbox_text.target import TextTarget, with_both_classes
-from benchbox_text.words import pieces, substitutions, words
 
 _SLACK = 1e-9
 

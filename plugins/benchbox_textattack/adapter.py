@@ -10,7 +10,7 @@ import torch
 from benchbox import Example
 from benchbox_text import TextTarget, probabilities
 from benchbox_text.attacks.sites import special_tokens
-from benchbox_text.words import substitutions
+from benchbox_text.lexicon.words import substitutions
 
 
 @cache

@@ -9,7 +9,8 @@ from torch import Generator
 
 import benchbox
 from benchbox import Defense, Example, InputError, Source, Target
-from benchbox_text import TextAttack, TextTarget, wordnet
+from benchbox_text import TextAttack, TextTarget
+from benchbox_text.lexicon import wordnet
 
 # TextAttack's other recipes attack translation models, need a model's embedding gradients, or are listed below.
 RECIPES = Literal["checklist", "deepwordbug", "faster-alzantot", "iga", "leap", "pruthi", "pso", "pwws"]

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 import benchbox
-from benchbox import intervals
-from benchbox.metrics import Scored
 from benchbox.report.tables import figure
+from benchbox.results import statistics
+from benchbox.results.metrics import Scored
 
 NOT_RUN = "not run"
 
@@ -60,15 +60,15 @@ class Evidence:
         return Cell(max(found, key=lambda entry: len(entry.rows[attack]), default=None), attack)
 
 
-def difference(first: Scored, second: Scored, attack: str) -> tuple[intervals.Estimate, float]:
+def difference(first: Scored, second: Scored, attack: str) -> tuple[statistics.Estimate, float]:
     """How much better `first` is by the figure that ranks it, paired by source, and the p-value of that."""
     gaps = (first.by_source(attack) - second.by_source(attack)).dropna()
-    return intervals.mean(gaps, gaps.index), intervals.paired_p(gaps.to_numpy())
+    return statistics.mean(gaps, gaps.index), statistics.paired_p(gaps.to_numpy())
 
 
 def with_verdicts(header: list[str], rows: list[list[str | tuple[str, float]]]) -> Table:
     """Cells that come with a p-value are set in bold if they are significant after Holm's correction."""
-    verdicts = iter(intervals.holm([cell[1] for row in rows for cell in row if isinstance(cell, tuple)]))
+    verdicts = iter(statistics.holm([cell[1] for row in rows for cell in row if isinstance(cell, tuple)]))
 
     def text(cell: str | tuple[str, float]) -> str:
         return cell if isinstance(cell, str) else f"**{cell[0]}**" if next(verdicts) else cell[0]

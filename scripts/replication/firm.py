@@ -3,9 +3,9 @@
 import math
 from itertools import product
 
-from benchbox import intervals
 from benchbox.report.tables import figure
-from benchbox.results import NONE
+from benchbox.results import statistics
+from benchbox.results.schema import NONE
 from evidence import NOT_RUN, Cell, Evidence, Table, difference, with_verdicts
 
 DETECTORS = ("td", "rf", "firm")
@@ -57,7 +57,7 @@ def playbacks(evidence: Evidence) -> Table:
         for entry in entries:
             rows = entry.rows["psy-rob"][entry.rows["psy-rob"]["outcome"].isin(outcomes)]
             unplayed = rows["example"].map(entry.rows[NONE].set_index("example")["score"])
-            aucs.append(intervals.auc(rows["score"], rows["clean_score"] if played else unplayed, rows["source"]))
+            aucs.append(statistics.auc(rows["score"], rows["clean_score"] if played else unplayed, rows["source"]))
         benign = "In the same rooms" if played else "Not played"
         table.append([kind, str(aucs[0].n), benign, *(str(figure(auc, share=False)) for auc in aucs)])
     return table

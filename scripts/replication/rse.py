@@ -2,9 +2,9 @@
 
 from itertools import product
 
-from benchbox import ranking
 from benchbox.report.tables import figure
-from benchbox.results import NONE, WORST
+from benchbox.results import ranking
+from benchbox.results.schema import NONE, WORST
 from evidence import NOT_RUN, Cell, Evidence, Table, difference, with_verdicts
 
 SYSTEMS = list(product(("imdb", "ag-news", "yahoo-answers"), ("lstm", "bi-lstm", "word-cnn")))

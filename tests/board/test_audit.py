@@ -8,7 +8,7 @@ import pytest
 import soundfile
 import torch
 
-from benchbox import audit
+from benchbox.results import audit
 from benchbox_speech import ScoreDetector
 from benchbox_speech.attacks.cw import CarliniWagner
 from benchbox_speech.defenses.rf import RecursiveFilter

@@ -12,8 +12,9 @@ import pytest
 import torch
 import yaml
 
-from benchbox import InputError, scaffold
-from benchbox.registry import Registry
+from benchbox import InputError
+from benchbox.authoring import new
+from benchbox.suite.registry import Registry
 from benchbox.testing import check
 from benchbox_speech import TransformDetector
 from benchbox_text import TextAttack, TextDefense
@@ -45,8 +46,8 @@ def test_the_tutorials_commands_put_a_row_on_the_board():
 def test_every_starter_installs_and_passes_its_own_test():
     registry, folders = Registry.discover(), []
     for task in ("speech", "text"):
-        for kind in scaffold.KINDS:
-            folders.append(scaffold.create(f"my-{task}-{kind}", task, kind, registry))
+        for kind in new.KINDS:
+            folders.append(new.create(f"my-{task}-{kind}", task, kind, registry))
             env = install(folders[-1], "site")
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", *folders], env=os.environ | env, capture_output=True, text=True
@@ -58,7 +59,7 @@ def test_every_starter_installs_and_passes_its_own_test():
 def test_new_refuses_bad_names_and_existing_folders(name):
     Path("taken").mkdir()
     with pytest.raises(InputError):
-        scaffold.create(name, "text", "defense", Registry.discover())
+        new.create(name, "text", "defense", Registry.discover())
     assert [path.name for path in Path().rglob("*")] == ["taken"]
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 import benchbox
-from benchbox import InputError, digest, leaderboard, ranking
-from benchbox.metrics import Scored
-from benchbox.results import Result, read_folder
+from benchbox import InputError, digest
+from benchbox.board import leaderboard
+from benchbox.results import ranking
+from benchbox.results.io import Result, read_folder
+from benchbox.results.metrics import Scored
 from helpers import cli, run_lexicon
 from toys import Idle, Restores, Spots
 

@@ -51,7 +51,7 @@ def test_the_board_is_checked_and_rebuilt_in_a_new_environment_without_torch(tmp
     assert Path("checkout/leaderboard/index.html").read_bytes() == (ROOT / "leaderboard/index.html").read_bytes()
     # The installed wheel, away from any checkout, has its suites.
     assert "asr.yaml" in shell(
-        "python -c 'import benchbox.shipped as s; print(s.locate(\"asr\"))'", ".", tmp_path / "light/bin"
+        "python -c 'import benchbox.suite.shipped as s; print(s.locate(\"asr\"))'", ".", tmp_path / "light/bin"
     )
 
 

@@ -19,8 +19,9 @@ import torch
 from pydantic import Field, PrivateAttr
 
 import benchbox
-from benchbox import execution, packages
-from benchbox.dependencies import Dependencies
+from benchbox.cache import packages
+from benchbox.cache.keys import Dependencies
+from benchbox.engine import worker
 from benchbox_text import TextDefense
 from benchbox_text.defenses.rse import RandomSubstitution
 from helpers import ROOT, cli, install_plugin, left, run, run_lexicon, save, value
@@ -202,7 +203,11 @@ def test_the_report_side_is_no_part_of_a_key(monkeypatch):
     shutil.copytree(ROOT / "benchbox", "copy/benchbox", ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(benchbox, "__path__", ["copy/benchbox"])
     first = Dependencies().of_class(RandomSubstitution)
-    for name, counts in {"report/templates/page.css": False, "report/tables.py": False, "judge.py": True}.items():
+    for name, counts in {
+        "report/templates/page.css": False,
+        "report/tables.py": False,
+        "engine/jobs/judge.py": True,
+    }.items():
         with Path("copy/benchbox", name).open("a") as file:
             file.write("\nchanged = True\n")
         assert (Dependencies().of_class(RandomSubstitution) != first) == counts
@@ -210,8 +215,17 @@ def test_the_report_side_is_no_part_of_a_key(monkeypatch):
 
 def test_nothing_that_computes_imports_what_a_key_leaves_out():
     modules = packages.read("benchbox").modules
-    covered = {*modules, "benchbox.report.escape", "benchbox.report.previews"}
-    reached, waiting = set(), {"benchbox.execution", "benchbox.checking", "benchbox.hub", "benchbox.tables"}
+    # The judge reads the names of the columns, and nothing else, from the results' side.
+    covered = {*modules, "benchbox.results.schema"}
+    reached, waiting = (
+        set(),
+        {
+            "benchbox.engine.worker",
+            "benchbox.engine.jobs.check",
+            "benchbox.toolkit.pretrained",
+            "benchbox.toolkit.tables",
+        },
+    )
     while waiting := waiting - reached:
         reached.add(name := waiting.pop())
         waiting |= (
@@ -316,7 +330,7 @@ def test_a_new_numeric_library_recomputes_and_provenance_names_what_computed(sui
         Path(f"{name}-{version}.dist-info").mkdir()
         Path(f"{name}-{version}.dist-info/METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
         monkeypatch.syspath_prepend(Path.cwd())
-        execution.packages.cache_clear()
+        worker.packages.cache_clear()
 
     old = run(suite, examples=6).entries[0].about.packages
     try:
@@ -329,4 +343,4 @@ def test_a_new_numeric_library_recomputes_and_provenance_names_what_computed(sui
         new = run(suite, examples=6).entries[0].about.packages
         assert (new["torch"], new["python"]) == ("99", "3.99.0")
     finally:
-        execution.packages.cache_clear()
+        worker.packages.cache_clear()

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from benchbox import shipped, suite
-from benchbox.components import Dataset
-from benchbox.registry import Registry
+from benchbox.api.dataset import Dataset
+from benchbox.suite import loader, shipped
+from benchbox.suite.registry import Registry
 from benchbox_speech.defenses.firm import Firm
 from benchbox_text import TextDefense
 
@@ -23,7 +23,7 @@ def identities():
             required = {name: REQUIRED[name] for name, field in plugin.cls.model_fields.items() if field.is_required()}
             found[f"{plugin.task} {plugin.name}"] = plugin.cls(**required).identity()
     for name in shipped.suites():
-        loaded = suite.load(name, registry)
+        loaded = loader.load(name, registry)
         for label, component in (loaded.models | loaded.attacks | loaded.defenses).items():
             found[f"{name}: {label}"] = component.identity()
     return found

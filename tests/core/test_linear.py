@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from benchbox import QuickLinear, linear
+from benchbox import QuickLinear
+from benchbox.toolkit import linear
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch was built without oneDNN")

@@ -13,9 +13,12 @@ import pytest
 import torch
 import yaml
 
-from benchbox import InputError, devices, executors, memory, store
-from benchbox.execution import isolated
-from benchbox.runner import Run
+from benchbox import InputError
+from benchbox.cache import store
+from benchbox.engine import devices
+from benchbox.engine.executors import local, memory
+from benchbox.engine.runner import Run
+from benchbox.engine.worker import isolated
 from benchbox_text import TextDefense
 from helpers import ROOT, cli, run, run_lexicon, save, value
 
@@ -63,7 +66,7 @@ def test_a_control_groups_limit_is_the_memory_there_is(files):
 def test_workers_fit_the_memory_and_fill_every_core_and_gpu(monkeypatch, gigabytes, gpus, slots):
     monkeypatch.setattr(memory, "available", lambda: gigabytes * GB)
     monkeypatch.setattr("loky.cpu_count", lambda: 16)
-    assert tuple(executors.local_slots(None, ["0"] * gpus).values()) == slots
+    assert tuple(local.local_slots(None, ["0"] * gpus).values()) == slots
 
 
 def test_the_slurm_example_gives_each_worker_room():
@@ -71,7 +74,7 @@ def test_the_slurm_example_gives_each_worker_room():
         r'processes=(\d+), memory="(\d+)GB"', (ROOT / "docs/running.md").read_text("utf-8")
     ).groups()
     # Dask pauses a worker at 80% of its limit.
-    assert 0.8 * int(gigabytes) * 1e9 / int(processes) > executors.WORKER_BYTES
+    assert 0.8 * int(gigabytes) * 1e9 / int(processes) > local.WORKER_BYTES
 
 
 def test_each_gpu_gets_workers_of_its_own():
@@ -79,7 +82,7 @@ def test_each_gpu_gets_workers_of_its_own():
         time.sleep(0.5)
         return os.environ.get("CUDA_VISIBLE_DEVICES"), os.environ.get("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE")
 
-    with executors.local(2, ["3", "5"]) as workers:
+    with local.local(2, ["3", "5"]) as workers:
         futures = [workers.submit("cuda", slowly) for _ in range(2)]
         assert [future.result() for future in futures] == [("3", "0"), ("5", "0")]
 

@@ -61,7 +61,7 @@ def test_an_edited_plugin_is_never_answered_from_the_cache(suite):
 def test_help_and_importing_load_nothing_heavy():
     code = "import sys, benchbox.cli; print(*sorted({'torch', 'pandas', 'pluggy', 'pydantic'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
-    code = "import sys, benchbox.registry as r; r.Registry.discover(); print('transformers' in sys.modules)"
+    code = "import sys, benchbox.suite.registry as r; r.Registry.discover(); print('transformers' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
     assert "leaderboard" in cli("--help")
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchbox import Example
-from benchbox.sample import ordered
+from benchbox.suite.sampling import ordered
 from helpers import page, run_lexicon, value
 from toys import write_table
 

@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from benchbox import InputError, shipped, suite
-from benchbox.registry import Registry
+from benchbox import InputError
+from benchbox.suite import loader, shipped
+from benchbox.suite.registry import Registry
 from helpers import cli
 
 REGISTRY = Registry.discover()
@@ -12,7 +13,7 @@ BASE = "dataset: wordnet-glosses\nmodels:\n  word-cnn: {}\n"
 
 def load(text, **options):
     Path("s.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return suite.load("s.yaml", REGISTRY, **options)
+    return loader.load("s.yaml", REGISTRY, **options)
 
 
 def mistakes(text, **options):
@@ -23,7 +24,7 @@ def mistakes(text, **options):
 
 @pytest.mark.parametrize("name", shipped.suites())
 def test_shipped_suites_are_valid(name):
-    assert suite.load(name, REGISTRY).name == name
+    assert loader.load(name, REGISTRY).name == name
 
 
 def test_all_mistakes_come_at_once_with_line_key_and_nearest_name():
@@ -110,7 +111,7 @@ def test_paths_are_relative_to_the_suite(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "deep/t.csv").touch()
     (tmp_path / "deep/s.yaml").write_text("dataset: {use: text-files, test: t.csv}\nmodels: {lstm: {}}")
-    assert suite.load("deep/s.yaml", REGISTRY).dataset.test == tmp_path / "deep/t.csv"
+    assert loader.load("deep/s.yaml", REGISTRY).dataset.test == tmp_path / "deep/t.csv"
 
 
 def test_picking_labels_and_registered_names():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import benchbox
-from benchbox import progress
+from benchbox.engine import progress
 from benchbox_text import TextDefense
 from helpers import run, run_lexicon
 from toys import Idle, Lexicon, reviews, write_table
@@ -43,7 +43,7 @@ def test_a_crash_does_not_end_the_run_where_there_is_room_for_one_worker_only(su
         def run(self, target, example, rng):
             os._exit(1)
 
-    monkeypatch.setattr("benchbox.memory.available", lambda: 1)
+    monkeypatch.setattr("benchbox.engine.executors.memory.available", lambda: 1)
     results = run_lexicon(suite, attacks={"dies": Dies()}, jobs=None)
     assert set(errors(results)["attack"]) == {"dies"}
     assert set(errors(results)["note"].str[:32]) == {"its worker died on every example"}

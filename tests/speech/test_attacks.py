@@ -10,13 +10,14 @@ import torch
 
 import benchbox
 from benchbox import Infeasible, Target, generator
-from benchbox_speech import SpeechDefense, audio, read_audio, rooms
+from benchbox_speech import SpeechDefense, read_audio
 from benchbox_speech.attacks.cw import CarliniWagner
 from benchbox_speech.attacks.psy_imp import Imperceptible
 from benchbox_speech.attacks.psy_rob import Robust
 from benchbox_speech.attacks.ws import WeightedSampling
 from benchbox_speech.defenses.firm import Firm
 from benchbox_speech.defenses.rf import RecursiveFilter
+from benchbox_speech.dsp import audio, rooms
 from benchbox_speech.task import SPEECH, SpeechBudget
 from helpers import cli, install_plugin, run, save, value
 

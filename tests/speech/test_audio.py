@@ -7,7 +7,8 @@ import soxr
 import torch
 
 from benchbox import InputError, read_table
-from benchbox_speech import audio, read_audio
+from benchbox_speech import read_audio
+from benchbox_speech.dsp import audio
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import transformers
 from benchbox import Infeasible
 from benchbox_speech import SpeechDefense
 from benchbox_speech.attacks.cw import CarliniWagner
-from benchbox_speech.attacks.passes import Question, together
+from benchbox_speech.attacks.gradient.passes import Question, together
 from benchbox_speech.models import hf_ctc, whisper
 from helpers import run, value
 
@@ -117,10 +117,10 @@ def test_a_run_in_batches_succeeds_and_a_clips_result_ignores_its_mates(clips, m
     options = {"models": {"model": InBatches()}, "attacks": attacks, "defenses": {"careless": Careless()}}
     sizes = []
     monkeypatch.setattr(
-        "benchbox_speech.attacks.passes.together", lambda each: sizes.append(len(each)) or together(each)
+        "benchbox_speech.attacks.gradient.passes.together", lambda each: sizes.append(len(each)) or together(each)
     )
-    monkeypatch.setattr("benchbox.judge.SCORING_DRAWS", 1)
-    monkeypatch.setattr("benchbox.judge.SELECTION_DRAWS", 1)
+    monkeypatch.setattr("benchbox.engine.jobs.judge.SCORING_DRAWS", 1)
+    monkeypatch.setattr("benchbox.engine.jobs.judge.SELECTION_DRAWS", 1)
 
     many = run(suite, **options)
     assert sizes == [3] * 25 + [2] * 2

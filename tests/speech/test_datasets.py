@@ -14,11 +14,12 @@ import pytest
 import soundfile
 
 from benchbox import InputError, Source
-from benchbox_speech import audio, normalise
+from benchbox_speech import normalise
 from benchbox_speech.datasets.audio_files import AudioFiles
 from benchbox_speech.datasets.common_voice import CommonVoice
 from benchbox_speech.datasets.librispeech import LibriSpeech
 from benchbox_speech.datasets.sample_speech import MANIFEST, SampleSpeech
+from benchbox_speech.dsp import audio
 
 HERE = Source(0, Path(), Path("downloads"))
 

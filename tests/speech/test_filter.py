@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from benchbox import generator
 from benchbox_speech.defenses.firm import Firm
 from benchbox_speech.defenses.rf import RecursiveFilter
-from benchbox_speech.recursion import recursive_filter
+from benchbox_speech.dsp.recursion import recursive_filter
 
 FIRMS = st.builds(
     Firm,

@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from benchbox_speech.masking import Masking
+from benchbox_speech.dsp.masking import Masking
 
 
 def plain_threshold(wave):

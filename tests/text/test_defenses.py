@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchbox import Example, InputError, Source, Training, generator
-from benchbox_text import tokens, wordnet
+from benchbox_text import tokens
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.defenses.at import AdversarialTraining
 from benchbox_text.defenses.fgws import FrequencyGuided
 from benchbox_text.defenses.rse import RandomSubstitution
 from benchbox_text.defenses.sem import SynonymEncoding
+from benchbox_text.lexicon import wordnet
 from benchbox_text.models.word_cnn import WordCnn
 from helpers import ranks, run, value
 from toys import SYNONYMS, Lexicon, NoisyScores, reviews

@@ -6,7 +6,7 @@ import torch
 import transformers
 
 from benchbox import InputError
-from benchbox_text.models.first_token import first_token_only
+from benchbox_text.models.fast.first_token import first_token_only
 from benchbox_text.models.hf_classifier import HfClassifier
 from helpers import run, value
 from toys import reviews, write_table

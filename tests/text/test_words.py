@@ -3,10 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchbox import read_table
-from benchbox_text import Text, tokens, wordnet
+from benchbox_text import Text, tokens
 from benchbox_text.attacks.pwws import TEXTATTACK_WORD
+from benchbox_text.lexicon import wordnet
+from benchbox_text.lexicon.words import substitutions
 from benchbox_text.task import TEXT
-from benchbox_text.words import substitutions
 
 MESSY = st.lists(
     st.sampled_from(

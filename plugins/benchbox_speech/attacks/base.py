@@ -1,22 +1,14 @@
 """Base classes for speech attacks."""
 
-from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
-from torch import Generator, Tensor
+from pydantic import Field, NonNegativeInt
+from torch import Tensor
 
-from benchbox import Attack, Defense, Example, Infeasible, Model, Target, Task
-from benchbox_speech import audio, rooms
-from benchbox_speech.attacks import passes
-from benchbox_speech.attacks.search import Search
-from benchbox_speech.models.surrogate import DAMPING
+from benchbox import Attack, Example, Task
+from benchbox_speech.dsp import audio, rooms
 from benchbox_speech.task import SPEECH
-from benchbox_speech.transcripts import same_words, spoken
-
-ADAPTIVE_STEPS = 200
 
 
 class SpeechAttack(Attack):
@@ -38,96 +30,3 @@ class SpeechAttack(Attack):
 
     def play(self, wave: Tensor, trial: int) -> Tensor:
         return audio.quantise(rooms.play(wave, rooms.response("judge", trial)))
-
-
-class GradientAttack(SpeechAttack):
-    """An attack that descends the model's loss. Subclasses say what is theirs in a `Search`."""
-
-    needs: ClassVar[frozenset[str]] = frozenset({"gradients"})
-
-    steps: PositiveInt = 150
-    """Gradient steps for each clip; 200 by default when adaptive. Each counts as one query for every draw."""
-    unaware_steps: PositiveInt | None = None
-    """When adaptive, the steps of the unaware attack that it starts from and falls back on. The default is
-    that attack's own."""
-    rule: Literal["fast", "original"] = "fast"
-    """`original` follows the released code or the paper: its optimiser and step sizes, on exact gradients in
-    full precision. It needs thousands of steps. `fast` is described in docs/speech.md."""
-    step_size: PositiveFloat | None = None
-    """The first step, in 16-bit units. The default depends on the rule."""
-    bound: PositiveFloat | None = None
-    """The first limit on the perturbation's peak, in 16-bit units. The default depends on the rule."""
-    noise: NonNegativeFloat | None = None
-    """The deviation of noise added in each step, in 16-bit units. The default depends on the rule."""
-    damping: Annotated[float, Field(ge=0, le=1)] = DAMPING
-    """Under the fast rule, the share of the gradient that passes feed-forward blocks and attention weights."""
-    precision: Literal["auto", "float32"] = "auto"
-    """Under the fast rule, `auto` searches in bfloat16 where that is faster. Judging is always in float32."""
-    filter_taps: PositiveInt | None = None
-    """When adaptive, replace a detector's transform by this many taps of its impulse response, as the FIRM
-    paper did with 21. The default is the exact gradient."""
-
-    @model_validator(mode="after")
-    def _more_steps_when_adaptive(self) -> Self:
-        if self.adaptive and "steps" not in self.model_fields_set:
-            object.__setattr__(self, "steps", ADAPTIVE_STEPS)
-        return self
-
-    @abstractmethod
-    def search(self, target: Target, example: Example, rng: Generator) -> Search:
-        """The search for one clip."""
-
-    def run(self, target: Target, example: Example, rng: Generator) -> Tensor:
-        return passes.alone(self.stepwise(target, example, rng))
-
-    def examples_at_once(self, model: Model, device: str) -> int:
-        # A subclass's own `run` must not be passed over.
-        return 1 if self.overrides("run", GradientAttack) else model.examples_at_once(device)
-
-    def answer_together(self, questions: Sequence[passes.Question]) -> list[passes.Answer]:
-        return passes.together(questions)
-
-    def stepwise(self, target: Target, example: Example, rng: Generator) -> passes.Steps:
-        if not spoken(example.target or ""):
-            raise Infeasible("no other clip offers a target; set the attack's `target`")
-        if not audio.sound(example.input).any():
-            raise Infeasible("the clip is silent, so no perturbation is quieter than it")
-        if reason := target.model.obstacle(example.input, example.target):
-            raise Infeasible(reason)
-        if self._only_passes_on and target.defense is None:
-            if same_words(target.model.transcribe(target.start), example.target):
-                target.claim()
-            return target.start
-        return (yield from self.search(target, example, rng).steps())
-
-    def prerequisite(self, defense: Defense | None) -> Attack | None:
-        if self.adaptive:
-            return self.variant(type(self), adaptive=False, steps=self.unaware_steps, draws=1, filter_taps=None)
-        # The same audio as without rooms, so that it is made only once.
-        return self.variant(type(self), rooms=0) if self.rooms else None
-
-    def variant(self, kind: type["GradientAttack"], **changes: object) -> "GradientAttack":
-        """An attack with these options, but for `changes`. It shares its cache with an equal one in the suite."""
-        options = {name: getattr(self, name) for name in kind.model_fields if name in self.model_fields_set}
-        options.pop("unaware_steps", None)
-        return kind.model_validate({name: value for name, value in (options | changes).items() if value is not None})
-
-    def cannot_adapt(self, defense: Defense) -> str:
-        if defense.is_detector and not defense.overrides("evasion_loss", Defense):
-            return "needs the detector to have an evasion_loss"
-        return ""
-
-    @property
-    def _only_passes_on(self) -> bool:
-        """Whether, with no defense to adapt to, there is nothing to add to the prerequisite's result."""
-        first = self.prerequisite(None)
-        return first is not None and type(first) is type(self)
-
-    @property
-    def query_limit(self) -> int:
-        return min(self.steps * self.draws, self.max_queries or self.steps * self.draws)
-
-    def effort(self, example: Example, defense: Defense | None) -> float:
-        if defense:
-            return self.steps * (1.5 + self.draws)
-        return 1 if self._only_passes_on else self.steps

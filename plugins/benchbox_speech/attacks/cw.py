@@ -3,8 +3,8 @@ from typing import ClassVar
 from torch import Generator
 
 from benchbox import Example, Target
-from benchbox_speech.attacks.base import GradientAttack
-from benchbox_speech.attacks.search import Search
+from benchbox_speech.attacks.gradient.attack import GradientAttack
+from benchbox_speech.attacks.gradient.loop import Search
 from benchbox_speech.models.base import Heard
 
 SHRINK = 0.8

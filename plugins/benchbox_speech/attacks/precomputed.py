@@ -7,8 +7,8 @@ from torch import Generator, Tensor
 
 from benchbox import Defense, Example, Infeasible, InputError, Target, digest, read_table, unquote_cell
 from benchbox_speech.attacks.base import SpeechAttack
-from benchbox_speech.audio import convert, read_audio, to_wav
 from benchbox_speech.datasets.audio_files import cell_path
+from benchbox_speech.dsp.audio import convert, read_audio, to_wav
 from benchbox_speech.task import ANY_BUT
 
 

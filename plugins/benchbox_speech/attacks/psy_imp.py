@@ -4,11 +4,11 @@ from pydantic import PositiveInt
 from torch import Generator, Tensor
 
 from benchbox import Attack, Defense, Example, Target
-from benchbox_speech import audio
-from benchbox_speech.attacks.base import GradientAttack
 from benchbox_speech.attacks.cw import CarliniWagner
-from benchbox_speech.attacks.search import Search
-from benchbox_speech.masking import Masking
+from benchbox_speech.attacks.gradient.attack import GradientAttack
+from benchbox_speech.attacks.gradient.loop import Search
+from benchbox_speech.dsp import audio
+from benchbox_speech.dsp.masking import Masking
 from benchbox_speech.models.base import Heard
 
 PAPER = "Qin et al. 2019, Imperceptible, Robust, and Targeted Adversarial Examples"

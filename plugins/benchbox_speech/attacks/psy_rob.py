@@ -5,13 +5,13 @@ from pydantic import Field, PositiveInt
 from torch import Generator, Tensor
 
 from benchbox import Attack, Defense, Example, Target
-from benchbox_speech import rooms
-from benchbox_speech.attacks.base import GradientAttack
 from benchbox_speech.attacks.cw import SHRINK
-from benchbox_speech.attacks.finds import Finds
+from benchbox_speech.attacks.gradient.attack import GradientAttack
+from benchbox_speech.attacks.gradient.candidates import Finds
+from benchbox_speech.attacks.gradient.loop import Search
 from benchbox_speech.attacks.psy_imp import PAPER
-from benchbox_speech.attacks.search import Search
-from benchbox_speech.audio import FULL_SCALE
+from benchbox_speech.dsp import rooms
+from benchbox_speech.dsp.audio import FULL_SCALE
 from benchbox_speech.models.base import Heard
 
 ATTACK_ROOMS = 1000

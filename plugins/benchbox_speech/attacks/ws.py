@@ -6,10 +6,10 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 from torch import Generator, Tensor
 
 from benchbox import Example, Target, generator
-from benchbox_speech import audio
-from benchbox_speech.attacks.base import GradientAttack
-from benchbox_speech.attacks.search import Search
-from benchbox_speech.audio import FULL_SCALE
+from benchbox_speech.attacks.gradient.attack import GradientAttack
+from benchbox_speech.attacks.gradient.loop import Search
+from benchbox_speech.dsp import audio
+from benchbox_speech.dsp.audio import FULL_SCALE
 from benchbox_speech.models.base import Heard
 
 PENALTY, VARIATION = 0.001, 10

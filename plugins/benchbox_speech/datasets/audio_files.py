@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from benchbox import InputError, Source, read_table
-from benchbox_speech import audio
 from benchbox_speech.datasets.base import Clip, SpeechDataset
+from benchbox_speech.dsp import audio
 
 
 class AudioFiles(SpeechDataset):

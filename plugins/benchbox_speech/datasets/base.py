@@ -10,7 +10,7 @@ from typing import ClassVar
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from benchbox import Data, Dataset, Example, InputError, Source, Task, digest, nearest, read_table
-from benchbox_speech import audio
+from benchbox_speech.dsp import audio
 from benchbox_speech.task import SPEECH
 from benchbox_speech.transcripts import normalise
 

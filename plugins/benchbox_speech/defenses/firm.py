@@ -5,7 +5,7 @@ from pydantic import Field, PositiveInt, field_validator
 from torch import Generator, Tensor
 
 from benchbox_speech.defenses.base import TransformDetector
-from benchbox_speech.recursion import recursive_filter
+from benchbox_speech.dsp.recursion import recursive_filter
 
 PAPER = "Tao et al., FIRM: Detecting Adversarial Audios by Recursive Filters with Randomization"
 

@@ -6,8 +6,8 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor
 
-from benchbox_speech.audio import RATE
 from benchbox_speech.defenses.base import TransformDetector
+from benchbox_speech.dsp.audio import RATE
 
 
 class Mp3(TransformDetector):

@@ -5,7 +5,7 @@ from torch import Generator, Tensor
 
 from benchbox_speech.defenses.base import TransformDetector
 from benchbox_speech.defenses.firm import PAPER
-from benchbox_speech.recursion import recursive_filter
+from benchbox_speech.dsp.recursion import recursive_filter
 
 WEIGHTS = {"paper": [1 / 3, 1 / 3, 0, 0, 1 / 3], "equal": [1 / 5] * 5}
 

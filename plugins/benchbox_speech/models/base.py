@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from benchbox import Example, Model, QuickLinear, Task, WrongForm, digest
-from benchbox_speech import audio
+from benchbox_speech.dsp import audio
 from benchbox_speech.models import surrogate
 from benchbox_speech.task import SPEECH
 from benchbox_speech.transcripts import normalise

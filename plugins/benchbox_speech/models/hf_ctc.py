@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from benchbox import InputError, Pretrained, State
-from benchbox_speech.audio import RATE
+from benchbox_speech.dsp.audio import RATE
 from benchbox_speech.models.base import Heard, Recogniser, SpeechModel
 from benchbox_speech.transcripts import normalise
 

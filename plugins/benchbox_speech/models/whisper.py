@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from benchbox import Example, InputError, Pretrained, State
-from benchbox_speech import audio
-from benchbox_speech.audio import RATE
+from benchbox_speech.dsp import audio
+from benchbox_speech.dsp.audio import RATE
 from benchbox_speech.models.base import Heard, Recogniser, SpeechModel
 from benchbox_speech.transcripts import normalise
 

@@ -12,12 +12,12 @@ import numpy as np
 from torch import Generator
 
 from benchbox import Attack, Defense, Example, OutOfQueries, Target, Task, digest, watch
-from benchbox_text import wordnet
 from benchbox_text.attacks.sites import open_sites
-from benchbox_text.synonyms import UsesSynonyms
+from benchbox_text.lexicon import wordnet
+from benchbox_text.lexicon.synonyms import UsesSynonyms
+from benchbox_text.lexicon.words import Text, cased_like, is_unspaced, substitutions, tokens
 from benchbox_text.target import Edit, TextTarget
 from benchbox_text.task import TEXT
-from benchbox_text.words import Text, cased_like, is_unspaced, substitutions, tokens
 
 HOLDS = 0.95
 """The share of new draws on which a flip must hold before the averaging attacker stops."""

@@ -8,12 +8,12 @@ import torch
 from torch import Generator
 
 from benchbox import Defense, Example
-from benchbox_text import wordnet
 from benchbox_text.attacks.base import WordAttack, WordSearch
 from benchbox_text.attacks.sites import open_sites
-from benchbox_text.function_words import FUNCTION_WORDS
+from benchbox_text.lexicon import wordnet
+from benchbox_text.lexicon.function_words import FUNCTION_WORDS
+from benchbox_text.lexicon.words import UNKNOWN, Text
 from benchbox_text.target import Edit, probabilities
-from benchbox_text.words import UNKNOWN, Text
 
 # TextAttack's words: runs of word characters and a few marks, less the marks at either end.
 _EDGE = r"(?:[^\W_]|[`×˗])"

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from benchbox_text.words import Text
+from benchbox_text.lexicon.words import Text
 
 USUAL_SPECIAL_TOKENS = ("[SEP]", "[CLS]", "[MASK]", "[PAD]", "<s>", "</s>", "<mask>", "<pad>")
 """Left alone for a model that does not list its own as `special_tokens`."""

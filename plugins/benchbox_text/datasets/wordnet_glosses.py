@@ -1,8 +1,8 @@
 from typing import ClassVar
 
 from benchbox import Source, digest
-from benchbox_text import wordnet
 from benchbox_text.datasets.base import Corpus, TextDataset
+from benchbox_text.lexicon import wordnet
 
 TEST_EVERY = 8
 

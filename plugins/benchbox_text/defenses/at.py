@@ -6,7 +6,7 @@ from pydantic import Field
 from benchbox import State, Training, digest, generator
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.defenses.base import TextDefense
-from benchbox_text.synonyms import UsesSynonyms
+from benchbox_text.lexicon.synonyms import UsesSynonyms
 from benchbox_text.target import TextTarget
 from benchbox_text.task import TextBudget
 

@@ -8,9 +8,9 @@ import numpy as np
 from torch import Generator
 
 from benchbox import Defense, Task
+from benchbox_text.lexicon.words import Text, cased_like
 from benchbox_text.target import probabilities
 from benchbox_text.task import TEXT
-from benchbox_text.words import Text, cased_like
 
 TokenEdits = list[tuple[int, str]]
 Group = tuple[list[str], TokenEdits, list[int]]

@@ -8,9 +8,9 @@ from torch import Generator
 
 from benchbox import State, Training
 from benchbox_text.defenses.base import WordMap
-from benchbox_text.synonyms import UsesSynonyms
+from benchbox_text.lexicon.synonyms import UsesSynonyms
+from benchbox_text.lexicon.words import tokens
 from benchbox_text.target import probabilities
-from benchbox_text.words import tokens
 
 
 class FrequencyGuided(UsesSynonyms, WordMap):

@@ -7,7 +7,7 @@ from torch import Generator
 
 from benchbox import State, Training
 from benchbox_text.defenses.base import Group, TokenEdits, WordDefense
-from benchbox_text.synonyms import Thesaurus, UsesSynonyms
+from benchbox_text.lexicon.synonyms import Thesaurus, UsesSynonyms
 
 PAPER = "Wang and Wang 2020, Defense of Word-level Adversarial Attacks via Random Substitution Encoding"
 Rate = Annotated[float, Field(ge=0, le=1)]

@@ -6,8 +6,8 @@ from pydantic import PositiveInt
 
 from benchbox import State, Training
 from benchbox_text.defenses.base import WordMap
-from benchbox_text.synonyms import UsesSynonyms
-from benchbox_text.words import tokens
+from benchbox_text.lexicon.synonyms import UsesSynonyms
+from benchbox_text.lexicon.words import tokens
 
 COMMONEST = 15
 

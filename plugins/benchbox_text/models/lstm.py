@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from benchbox_text.models.base import Ids
+from benchbox_text.models.fast.sizes import UNITS
 from benchbox_text.models.word_model import DROPOUT, WordClassifier, WordModel
 
-UNITS = 100
 BETWEEN_LAYERS = 0.3
 STEPS_PER_BATCH = 16_384
 """Edits times words. More would no longer fit the processor's cache."""
@@ -64,7 +64,7 @@ class _Recurrent(WordClassifier):
 
     @cached_property
     def _arrays(self) -> list[list[Any]]:
-        from benchbox_text.models.lstm_kernels import Direction
+        from benchbox_text.models.fast.lstm_kernels import Direction
 
         def convert(inputs: Tensor, recurrent: Tensor, *biases: Tensor) -> Direction:
             parts = _widened(inputs).T, recurrent.T, torch.add(*biases)
@@ -76,7 +76,7 @@ class _Recurrent(WordClassifier):
     def score_edits(self, ids: Ids, edits: np.ndarray) -> np.ndarray:
         if not self.head.weight.is_cpu:
             return super().score_edits(ids, edits)
-        from benchbox_text.models.lstm_kernels import pooled
+        from benchbox_text.models.fast.lstm_kernels import pooled
 
         clean, new = np.split(_widened(self.embed(torch.tensor([*ids, *edits[:, 1].tolist()]))).numpy(), [len(ids)])
         order, features = edits[:, 0].argsort(kind="stable"), np.empty((len(edits), self.head.in_features), np.float32)

@@ -10,8 +10,8 @@ from torch import Generator, Tensor
 from torch.optim import Optimizer
 
 from benchbox import Example, State, Training, generator
+from benchbox_text.lexicon.words import tokens
 from benchbox_text.models.base import Classifier, Ids
-from benchbox_text.words import tokens
 
 BUCKET = 20
 """Batches are cut from pools of this many, sorted by length, so that little of each is padding."""

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from benchbox import InputError, QuickLinear
+from benchbox_text.lexicon.words import UNKNOWN
 from benchbox_text.models.base import Classifier, Ids
-from benchbox_text.models.first_token import first_token_only
-from benchbox_text.words import UNKNOWN
+from benchbox_text.models.fast.first_token import first_token_only
 
 # These are known to ignore masked padding on the right. Others read the last position (XLNet), or mix all positions
 # (FNet), so their texts share a pass only with texts of the same length.

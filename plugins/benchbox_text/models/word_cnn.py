@@ -58,12 +58,12 @@ class CnnClassifier(WordClassifier):
         return np.array(WINDOWS), *(each.detach().cpu().numpy() for each in arrays)
 
     def logits(self, rows: Sequence[Ids]) -> np.ndarray:
-        from benchbox_text.models.cnn_kernels import score_texts
+        from benchbox_text.models.fast.cnn_kernels import score_texts
 
         ends = np.fromiter(accumulate(map(len, rows), initial=0), np.int64)
         return score_texts(np.fromiter(chain.from_iterable(rows), np.int64, ends[-1]), ends, *self._compiled)
 
     def score_edits(self, ids: Ids, edits: np.ndarray) -> np.ndarray:
-        from benchbox_text.models.cnn_kernels import score_edits
+        from benchbox_text.models.fast.cnn_kernels import score_edits
 
         return score_edits(np.array(ids, np.int64), edits, *self._compiled)

@@ -12,10 +12,10 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from benchbox import Example, State, Training, generator
+from benchbox_text.lexicon.words import UNKNOWN, tokens
 from benchbox_text.models import trainer
 from benchbox_text.models.base import Classifier, Ids, TextModel
 from benchbox_text.models.vectors import read_vectors
-from benchbox_text.words import UNKNOWN, tokens
 
 PADDING_ID, UNKNOWN_ID = 0, 1
 WIDTH = 100

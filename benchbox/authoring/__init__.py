@@ -1,0 +1,1 @@
+"""The commands that help a plugin's author: new, check, list and show."""

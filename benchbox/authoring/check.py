@@ -1,0 +1,136 @@
+"""`benchbox check`: tests a component against the contract, on a few examples of its task's trial suite."""
+
+import copy
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from rich.console import Console
+
+from benchbox.api.attack import Attack
+from benchbox.api.component import Component
+from benchbox.api.dataset import Dataset
+from benchbox.api.kinds import KINDS
+from benchbox.api.task import Task
+from benchbox.engine.jobs.attack import AttackJob
+from benchbox.engine.jobs.base import Needs
+from benchbox.engine.plan import Unit
+from benchbox.engine.probe import probe, same
+from benchbox.engine.runner import Run
+from benchbox.engine.worker import isolated
+from benchbox.results import audit
+from benchbox.results.metrics import Results
+from benchbox.suite.loader import build
+from benchbox.suite.registry import Registry
+from benchbox.support import seeds
+from benchbox.support.errors import InputError, OutOfQueries, SetupError
+
+LABEL = "checked"
+CHEAP_FLAGS = ("undeclared randomness", "flat gradients", "degenerate")
+
+Findings = dict[str, str]
+"""For each check, what went wrong, or nothing."""
+
+
+def named(name: str, options: dict[str, Any]) -> list[Component]:
+    """The registered components of this name, with these options."""
+    registry = Registry.discover()
+    return [build(plugin.cls, options, name) for plugin in registry.named(name)]
+
+
+def examine(component: Component) -> Findings:
+    kind = next(kind for kind, base in KINDS.items() if isinstance(component, base))
+    if isinstance(component, Dataset) or not component.task.trial_suite:
+        raise InputError("check is for models, attacks and defenses of a task that has a trial suite.")
+    suite = dict(component.task.trial_suite)
+    if isinstance(component, Attack):
+        # Held to the size of the trial's own attack, so that the check stays short.
+        own = next(iter(suite["attacks"].values()))
+        component = component.model_copy(update={key: own[key] for key in ("examples", "max_queries") if key in own})
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Run.prepare(suite, {kind: {LABEL: component}}, Path(scratch, "cache"), None, "cpu")
+        try:
+            results = run.execute(Path(scratch, "out"), 1, Console(quiet=True))
+        except SetupError as error:
+            return {"runs, with the right shapes": str(error)}
+        findings = {"runs, with the right shapes": "\n".join(run.failures())}
+        if not results.failed:
+            with isolated():
+                findings |= dict(_contract(run, kind))
+            findings |= _audit(results, kind)
+    return findings
+
+
+def _contract(run: Run, kind: str) -> Iterator[tuple[str, str]]:
+    entry, task = run.plan.entries[-1], run.plan.suite.dataset.task
+    if kind == "attacks":
+        judged = entry.judged[LABEL][0]
+        yield from _attack_contract(judged.needs["attack"], judged)
+        return
+    units = entry.judged["none"]
+    system, examples = units[0].job.system, [each for unit in units for each in unit.examples.values()][:3]
+    needs = units[0].needs_of(examples[0]) or {}
+    network, defense = system.network(needs.get("weights")), system.fitted(needs.get("state"))
+    inputs = [task.load(example, network).input for example in examples]
+
+    def predict(batch: list[Any], rngs: list[torch.Generator]) -> Any:
+        return defense.predict(network, batch, rngs) if defense else network.predict(batch)
+
+    def call(input: Any, rng: torch.Generator) -> Any:
+        return defense.score(network, input, rng) if defense and defense.is_detector else predict([input], [rng])[0]
+
+    yield (
+        "leaves its input alone",
+        _unless(all(_keeps(task, call, each) for each in inputs), "it changed one in place"),
+    )
+    repeatable = not any(probe(lambda rng, x=x: call(copy.deepcopy(x), rng), 0).undeclared for x in inputs)  # type: ignore[misc]
+    if defense:
+        transform = probe(lambda rng: task.encode(defense.transform(copy.deepcopy(inputs[0]), rng)), 0)
+        repeatable &= not transform.undeclared
+    yield "one seed gives one result", _unless(repeatable, "draw every random number from the rng argument")
+    together = predict(copy.deepcopy(inputs), seeds.generators(range(len(inputs))))
+    alone = [predict([copy.deepcopy(each)], seeds.generators([seed]))[0] for seed, each in enumerate(inputs)]
+    independent = len(together) == len(alone) and all(map(same, together, alone))
+    yield "ignores batch mates", _unless(independent or not repeatable, "an output changed with the batch")
+
+
+def _attack_contract(attacked: Unit, judged: Unit) -> Iterator[tuple[str, str]]:
+    job = attacked.job
+    assert isinstance(job, AttackJob)
+    task, repeatable, kept = job.system.task, True, True
+    for example in list(attacked.examples.values())[:3]:
+        needs: Needs = attacked.needs_of(example) or {}
+        if "infeasible" in (first := attacked.records[example.id]):
+            continue
+        target, loaded, rng = job.prepare(example, needs)
+        before = task.encode(loaded.input)
+        # Under other global seeds than the harness's, which would hide the use of a global generator.
+        seeds.seed_globals(1)
+        with suppress(OutOfQueries):
+            repeatable &= task.encode(job.attack.run(target, loaded, rng)) == task.encode(job.stored_input(first))
+        kept &= task.encode(loaded.input) == before
+    yield "leaves its input alone", _unless(kept, "it changed one in place")
+    yield "one seed gives one result", _unless(repeatable, "draw every random number from the rng argument")
+    rows = [row for record in judged.records.values() for row in record["rows"] if row["outcome"] != "infeasible"]
+    inside = all(task.within(job.budget, row) for row in rows)
+    yield "stays inside the budget", _unless(inside, "read the limits from target.budget")
+
+
+def _audit(results: Results, kind: str) -> Findings:
+    raised = audit.flags(results.entries[-1]) if kind != "attacks" else []
+    return {
+        f"audit: {flag}": _unless(flag not in raised, "see docs/audit.md") for flag in CHEAP_FLAGS if kind != "attacks"
+    }
+
+
+def _keeps(task: Task, call: Callable[[Any, torch.Generator], Any], input: Any) -> bool:
+    given = copy.deepcopy(input)
+    call(given, seeds.generator(0))
+    return task.encode(given) == task.encode(input)
+
+
+def _unless(passed: bool, problem: str) -> str:
+    return "" if passed else problem

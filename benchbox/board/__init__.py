@@ -1,0 +1,1 @@
+"""The leaderboard: results from many runs, and the pages made from them."""

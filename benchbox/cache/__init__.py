@@ -1,0 +1,1 @@
+"""Keeps finished work under a key that covers all that decided it."""

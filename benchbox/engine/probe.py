@@ -1,0 +1,75 @@
+"""Finds out whether a system is random, by watching it rather than by asking."""
+
+import copy
+from collections.abc import Callable, Mapping, Sized
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchbox.api.defense import Defense
+from benchbox.support.errors import WrongForm
+from benchbox.support.seeds import watch
+
+REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Probe:
+    value: Any
+    declared: bool
+    """It drew from the generator that it was given."""
+    undeclared: bool
+    """The same generator state gave different results."""
+
+    @property
+    def varies(self) -> bool:
+        return self.declared or self.undeclared
+
+
+def probe(call: Callable[[torch.Generator], Any], seed: int) -> Probe:
+    rng = torch.Generator().manual_seed(seed)
+    value, declared = watch(call, rng)
+    repeats = (call(rng.manual_seed(seed)) for _ in range(REPEATS - 1))
+    return Probe(value, declared, not all(same(value, again) for again in repeats))
+
+
+def probe_answers(network: Any, defense: Defense | None, input: Any, seed: int) -> Probe:
+    return probe(lambda rng: predict(network, defense, input, [rng])[0], seed)
+
+
+def predict(network: Any, defense: Defense | None, input: Any, rngs: list[torch.Generator]) -> Any:
+    """The system's output for one input under each generator. A plugin only ever gets copies."""
+    inputs = [copy.deepcopy(input) for _ in rngs]
+    with torch.no_grad():
+        outputs = defense.predict(network, inputs, rngs) if defense else network.predict(inputs)
+    check_count(outputs, len(inputs), defense)
+    return outputs
+
+
+def check_count(outputs: Any, count: int, defense: Defense | None) -> None:
+    sized = isinstance(outputs, Sized) and not isinstance(outputs, str | Mapping)
+    sized = sized and getattr(outputs, "ndim", 1) > 0
+    if not sized or len(outputs) != count:
+        shape = f" of the shape {tuple(outputs.shape)}" if hasattr(outputs, "shape") else ""
+        raise WrongForm(
+            f"The {'defense' if defense else 'model'}'s predict must return one output for each input. For {count} "
+            f"it gave a {type(outputs).__name__}{shape or (f' of {len(outputs)}' if sized else '')}."
+        )
+
+
+def same(first: Any, second: Any) -> bool:
+    """Whether two outputs or scores are equal but for rounding, however small their scale."""
+    first, second = plain(first), plain(second)
+    if not isinstance(first, float | list) or np.asarray(first).dtype.kind != "f":
+        return bool(first == second)
+    if np.shape(first) != np.shape(second):
+        return False
+    scale = np.abs(np.nan_to_num(first, posinf=0, neginf=0)).max(initial=0)
+    return bool(np.allclose(first, second, rtol=1e-4, atol=1e-5 * scale, equal_nan=True))
+
+
+def plain(output: Any) -> Any:
+    """An array or a tensor as lists."""
+    return output.tolist() if hasattr(output, "tolist") else output

@@ -1,0 +1,96 @@
+"""What a result holds: its provenance, and the columns of its rows."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from benchbox.api.measure import Measure
+from benchbox.support.digests import digest
+
+MAX_EXAMPLES = 100_000
+NONE, WORST, CALIBRATION = RESERVED = "none", "worst", "calibration"
+OUTCOMES = ("success", "failure", "already_wrong", "infeasible", "out_of_budget", "error")
+KEYS = ["attack", "example", "source", "outcome"]
+SCORES = ["score", "selection_score", "clean_score", "noise_score"]
+SHARES = ["accuracy", "majority", "selection", "clean_accuracy"]
+NUMBERS = [
+    "trial",
+    *SHARES,
+    "draws",
+    "undeclared",
+    *SCORES,
+    "queries",
+    "found_at",
+    "flat_steps",
+    "flat_score",
+    "untried",
+    "query_limit",
+    "exhausted",
+    "answer_id",
+    "label_id",
+    "seconds",
+]
+CONTENT = ["label", "target", "answer", "input", "note"]
+"""The columns that can hold a user's text or paths."""
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class TaskInfo(_Strict):
+    name: str
+    suffix: Annotated[str, Field(pattern=r"^(\.[a-z0-9]+)?$")]
+    classifier: bool
+    measures: list[Measure]
+
+    @property
+    def changed_share(self) -> Measure | None:
+        """For a classifier, the measure of how much of an input an attack changed."""
+        found = (measure for measure in self.measures if measure.over == "attacked" and measure.share)
+        return next(found, None) if self.classifier else None
+
+
+class Part(_Strict):
+    """A component as it was run. Equal `identity` means the same class with the same options and files."""
+
+    label: str
+    use: str = ""
+    options: dict[str, Any] = {}
+    private: list[str] = []
+    """The options that hold a user's own text or paths."""
+    identity: str = ""
+    package: str = ""
+    version: str = ""
+    paper: str = ""
+    note: str = ""
+
+
+class AttackPart(Part):
+    adaptive: bool
+    examples: int
+    ranked: bool
+    skipped: str = ""
+
+
+class Provenance(_Strict):
+    suite: str
+    task: TaskInfo
+    dataset: Part
+    public_ids: bool
+    training_examples: int
+    data_digest: str
+    calibration_digest: str
+    examples: int
+    seed: int
+    budget: dict[str, Any]
+    model: Part
+    defense: Part
+    detector: bool
+    attacks: list[AttackPart]
+    device: str
+    packages: dict[str, str]
+
+    def setting(self) -> str:
+        """Equal for results that share data, sample, seed, budget and model."""
+        return digest(self.data_digest, self.dataset.identity, self.seed, self.budget, self.model.identity)

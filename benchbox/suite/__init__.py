@@ -1,0 +1,1 @@
+"""From a suite file to validated components and a sample of examples."""

@@ -1,0 +1,1 @@
+"""Plumbing that every part uses. It knows nothing of models, attacks or results."""

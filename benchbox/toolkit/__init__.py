@@ -1,0 +1,1 @@
+"""Helpers that only plugins call."""

@@ -1,0 +1,1 @@
+"""Signal processing: audio files, masking thresholds, rooms and recursive filters."""

@@ -1,0 +1,1 @@
+"""Quicker ways to the logits that a plain forward pass gives."""
