@@ -4,7 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from benchbox.api.answers import ABSTAINED as ABSTAINED
     from benchbox.api.attack import Attack as Attack
+    from benchbox.api.batching import Batched as Batched
+    from benchbox.api.certificate import Certificate as Certificate
+    from benchbox.api.channel import Channel as Channel
     from benchbox.api.data import Data as Data
     from benchbox.api.data import Source as Source
     from benchbox.api.dataset import Dataset as Dataset
@@ -12,17 +16,22 @@ if TYPE_CHECKING:
     from benchbox.api.example import Example as Example
     from benchbox.api.hooks import hookimpl as hookimpl
     from benchbox.api.measure import Measure as Measure
+    from benchbox.api.meter import ModelCalls as ModelCalls
     from benchbox.api.model import Model as Model
     from benchbox.api.options import Options as Options
     from benchbox.api.panel import Panel as Panel
     from benchbox.api.target import Target as Target
     from benchbox.api.task import Task as Task
+    from benchbox.api.threat import Access as Access
+    from benchbox.api.threat import Goal as Goal
+    from benchbox.api.threat import ThreatModel as ThreatModel
     from benchbox.api.training import State as State
     from benchbox.api.training import Training as Training
     from benchbox.engine.runner import run as run
-    from benchbox.results.metrics import Results as Results
-    from benchbox.results.metrics import load as load
+    from benchbox.results.summary import Results as Results
+    from benchbox.results.summary import load as load
     from benchbox.support.digests import digest as digest
+    from benchbox.support.errors import AccessDenied as AccessDenied
     from benchbox.support.errors import Infeasible as Infeasible
     from benchbox.support.errors import InputError as InputError
     from benchbox.support.errors import OutOfQueries as OutOfQueries
@@ -39,23 +48,29 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `benchbox --help` and the report side never import torch.
 _MODULES = {
+    "api.answers": ["ABSTAINED"],
     "api.attack": ["Attack"],
+    "api.batching": ["Batched"],
+    "api.certificate": ["Certificate"],
+    "api.channel": ["Channel"],
     "api.data": ["Data", "Source"],
     "api.dataset": ["Dataset"],
     "api.defense": ["Defense"],
     "api.example": ["Example"],
     "api.hooks": ["hookimpl"],
     "api.measure": ["Measure"],
+    "api.meter": ["ModelCalls"],
     "api.model": ["Model"],
     "api.options": ["Options"],
     "api.panel": ["Panel"],
     "api.target": ["Target"],
     "api.task": ["Task"],
+    "api.threat": ["Access", "Goal", "ThreatModel"],
     "api.training": ["State", "Training"],
     "engine.runner": ["run"],
-    "results.metrics": ["Results", "load"],
+    "results.summary": ["Results", "load"],
     "support.digests": ["digest"],
-    "support.errors": ["Infeasible", "InputError", "OutOfQueries", "WrongForm", "nearest"],
+    "support.errors": ["AccessDenied", "Infeasible", "InputError", "OutOfQueries", "WrongForm", "nearest"],
     "support.files": ["atomic"],
     "support.seeds": ["generator", "watch"],
     "toolkit.compiling": ["compiled"],

@@ -10,15 +10,15 @@ from typing import Any
 
 import torch
 
-from benchbox import Example, Target, generator
+from benchbox import Example, Target, ThreatModel, generator
 from benchbox.board import leaderboard
-from benchbox.results.io import Result, read_folder
+from benchbox.results.io import ResultFile, read_folder
 from benchbox_speech import RATE, Recogniser
 from benchbox_speech import plugin as speech
 from benchbox_speech.task import SPEECH, SpeechBudget
 from benchbox_text import TextTarget
 from benchbox_text import plugin as text
-from benchbox_text.task import TextBudget
+from benchbox_text.task import TEXT, TextBudget
 from commands import command
 from scaling import WORDS
 from timing import SEED, Line, seconds, source, timed
@@ -54,7 +54,7 @@ def audio() -> Iterator[Line]:
     )
 
     def attack(name: str, model: Recogniser, defense: Any, length: int) -> None:
-        target = Target(model, defense, generator(SEED), SpeechBudget())
+        target = Target(SPEECH, model, defense, ThreatModel(SPEECH.goal, SpeechBudget()), generator(SEED))
         attacks[name](steps=STEPS).run(target, Example("", spoken[: length * RATE], None, "open it"), generator(SEED))
 
     def score(detector: Any, start: int, length: int) -> None:
@@ -78,7 +78,15 @@ def words() -> Iterator[Line]:
             TextBudget(max_substitution_rate=0.25),
             Example("", written, network.predict([written]).argmax()),
         )
-        target = TextTarget(network, defense, generator(SEED), budget, randomized=bool(defense), draws=built.draws)
+        target = TextTarget(
+            TEXT,
+            network,
+            defense,
+            ThreatModel(TEXT.goal, budget),
+            generator(SEED),
+            randomized=bool(defense),
+            draws=built.draws,
+        )
         built.run(target, example, generator(SEED))
 
     cases = [(name, "word-cnn", 0) for name in ("random", "textfool", "pwws")]
@@ -106,7 +114,7 @@ def report() -> Iterator[Line]:
             for number in range(size):
                 defense = about.defense.model_copy(update={"label": str(number)})
                 (folder / f"{number}.json").write_bytes(
-                    Result(about.model_copy(update={"defense": defense}), rows).dump()
+                    ResultFile(about.model_copy(update={"defense": defense}), rows).dump()
                 )
             for way, build in ways.items():
                 times[way].append(timed(build, folder.parent)[0])

@@ -46,7 +46,7 @@ if __name__ == "__main__":
     chosen = parser.parse_args().rows or list(ROWS)
     if unknown := set(chosen) - set(ROWS):
         parser.error(f"unknown rows: {', '.join(sorted(unknown))}")
-    print("| Work | Peer | Peer's | benchbox | Result (spread) | Goal |\n|---|---|---|---|---|---|")
+    print("| Work | Peer | Peer's | benchbox | ResultFile (spread) | Goal |\n|---|---|---|---|---|---|")
     for name in chosen:
         for line in ROWS[name]():
             print(f"| {' | '.join(line)} |", flush=True)

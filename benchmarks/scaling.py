@@ -9,12 +9,13 @@ import loky
 import torch
 
 import benchbox
+from benchbox import ThreatModel
 from benchbox_speech import RATE
 from benchbox_speech.models.hf_ctc import HfCtc
 from benchbox_text import TextTarget
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.models.word_cnn import WordCnn
-from benchbox_text.task import TextBudget
+from benchbox_text.task import TEXT, TextBudget
 from timing import Line, goal, seconds, timed
 
 WORDS = ["a", "long", "film", "with", "good", "music", "and", "an", "old", "story"]
@@ -30,7 +31,9 @@ def word_attack(words: int) -> Callable[[], Any]:
     network = WordCnn().build(WORDS, ["a", "b"], [100]).eval().requires_grad_(False)
     text, budget, attack = " ".join(WORDS * (words // 10)), TextBudget(max_substitution_rate=0.25), Pwws()
     example = benchbox.Example("", text, int(network.predict([text]).argmax()))
-    return lambda: attack.run(TextTarget(network, None, benchbox.generator(0), budget), example, None)
+    return lambda: attack.run(
+        TextTarget(TEXT, network, None, ThreatModel(TEXT.goal, budget), benchbox.generator(0)), example, None
+    )
 
 
 def whole_run(examples: int) -> Callable[[], Any]:

@@ -2,18 +2,17 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import torch
 
-from benchbox import Example, Target, generator
+from benchbox import Example, Target, ThreatModel, generator
 from benchbox.suite.sampling import ordered
-from benchbox_speech import RATE, Heard, Recogniser, normalise, read_audio
-from benchbox_speech.attacks.cw import CarliniWagner, ShrinkingSearch
-from benchbox_speech.attacks.gradient.candidates import Finds
-from benchbox_speech.attacks.gradient.passes import alone
+from benchbox_speech import RATE, Objective, Progress, Recogniser, Search, normalise, read_audio
+from benchbox_speech.attacks.cw import CarliniWagner
 from benchbox_speech.datasets.librispeech import LibriSpeech
 from benchbox_speech.defenses.firm import Firm
 from benchbox_speech.dsp.audio import FULL_SCALE, quantise
@@ -84,14 +83,18 @@ def _confirmed(trace: Trace, model: Recogniser, example: Example) -> list[tuple[
 def _our_trace(model: Recogniser, example: Example) -> Trace:
     trace, began = [], time.perf_counter()
 
-    class Watched(ShrinkingSearch):
-        def consider(self, wave: torch.Tensor, heard: Heard, finds: Finds) -> None:
-            super().consider(wave, heard, finds)
-            if heard.transcript == self.goal:
-                trace.append((time.perf_counter() - began, wave))
+    class Watched(CarliniWagner):
+        def search(self, target: Target, example: Example, rng: torch.Generator) -> Search:
+            search = super().search(target, example, rng)
+            return replace(search, objective=Tracing(example.target))
 
-    target = Target(model, None, generator(SEED), SpeechBudget())
-    alone(Watched(CarliniWagner(), target, example, generator(SEED)).steps())
+    class Tracing(Objective):
+        def update(self, progress: Progress) -> None:
+            if self.reached(progress.heard.transcript):
+                trace.append((time.perf_counter() - began, quantise(example.input + progress.delta)))
+
+    target = Target(SPEECH, model, None, ThreatModel(SPEECH.goal, SpeechBudget()), generator(SEED))
+    Watched().run(target, example, generator(SEED))
     return trace
 
 

@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 from rich.console import Console
 
-from benchbox import Training, generator
+from benchbox import ThreatModel, Training, generator
 from benchbox.engine.runner import Run
 from benchbox.suite.sampling import ordered
 from benchbox_text import TextTarget
@@ -20,7 +20,7 @@ from benchbox_text.datasets.corpora import AgNews
 from benchbox_text.defenses.rse import RandomSubstitution
 from benchbox_text.models import hf_classifier
 from benchbox_text.models.word_cnn import WordCnn
-from benchbox_text.task import TextBudget
+from benchbox_text.task import TEXT, TextBudget
 from benchbox_textattack import adapter, offline
 from timing import SEED, Line, compare, goal, seconds, source, timed
 
@@ -44,7 +44,9 @@ def pwws(model: str, dataset: str, examples: int, must: float) -> Iterator[Line]
     ours, pairs = Pwws(variant="textattack"), []
     with offline.no_downloads("pwws"):
         for example in ordered(pool, SEED, balanced=True)[: examples + 1]:
-            first, second = (TextTarget(network, None, generator(0), TextBudget()) for _ in range(2))
+            first, second = (
+                TextTarget(TEXT, network, None, ThreatModel(TEXT.goal, TextBudget()), generator(0)) for _ in range(2)
+            )
             # For the peer, transformers' own forward pass.
             with patch.multiple(hf_classifier, QuickLinear=nullcontext, first_token_only=nullcontext):
                 peer = timed(adapter.attack, "pwws", first, example)

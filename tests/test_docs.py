@@ -9,8 +9,8 @@ import jsonschema
 import pytest
 import yaml
 
-from benchbox.report.tables import METRICS
 from benchbox.results import audit
+from benchbox.results.schema import METRICS
 from benchbox.suite import loader, shipped
 from benchbox.suite.registry import Registry
 from benchbox_speech.task import SPEECH

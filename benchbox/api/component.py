@@ -6,6 +6,8 @@ import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
+from pydantic import PrivateAttr
+
 from benchbox.api.data import Source
 from benchbox.api.example import Example
 from benchbox.api.options import Options
@@ -17,6 +19,7 @@ class Component(Options):
     """What datasets, models, attacks and defenses share."""
 
     task: ClassVar[Task]
+    """The modality that this component is for."""
     paper: ClassVar[str] = ""
     """The publication to credit beside results."""
     public_options: ClassVar[frozenset[str]] = frozenset()
@@ -66,4 +69,22 @@ class Component(Options):
         return made
 
     def overrides(self, method: str, base: type[Component]) -> bool:
+        """Whether this component's class replaces the method of `base`."""
         return getattr(type(self), method) is not getattr(base, method)
+
+
+class Fittable(Component):
+    """A component with parameters of its own, which its `fit` learns and the cache keeps."""
+
+    _state: dict[str, Any] = PrivateAttr(default_factory=dict)
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """What `fit` returned."""
+        return self._state
+
+    def with_state(self, state: dict[str, Any]) -> Self:
+        """A copy that has this as its `state`."""
+        fitted = self.fresh()
+        fitted._state = state
+        return fitted

@@ -14,8 +14,11 @@ class Source:
     """Where a dataset finds its files, and the suite's seed."""
 
     seed: int
+    """The suite's seed."""
     data_dir: Path | None
+    """The folder given by `--data-dir`, if any."""
     downloads: Path
+    """The folder in the cache that downloads go to."""
 
     def find(self, name: str) -> Path | None:
         """The corpus folder `name` in the data directory, or else among earlier downloads."""
@@ -25,11 +28,15 @@ class Source:
 
 @dataclass(frozen=True)
 class Data:
-    """A loaded dataset, in any order. `validation` chooses checkpoints and fixes detectors' thresholds."""
+    """A loaded dataset, in any order."""
 
     test: Sequence[Example]
+    """The examples that samples to attack are drawn from."""
     train: Sequence[Example] = ()
+    """The examples that models, defenses and attacks learn from."""
     validation: Sequence[Example] = ()
+    """Held-out examples, which choose checkpoints and fix detectors' thresholds."""
     classes: Sequence[str] = ()
+    """For a classifier, the names of the classes. An example's `label` is an index into them."""
     note: str = ""
     """A sentence about this copy of the data that every page must show."""

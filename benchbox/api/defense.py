@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import PrivateAttr
-
-from benchbox.api.component import Component
+from benchbox.api.certificate import Certificate
+from benchbox.api.component import Fittable
 from benchbox.api.example import Example
+from benchbox.api.measure import Measure
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor
 
+    from benchbox.api.attack import Attack
+    from benchbox.api.model import Model
     from benchbox.api.training import State, Training
 
 
-class Defense(Component):
+class Defense(Fittable):
     """Changes how a model is trained or asked, or scores inputs as a detector. Every method is optional.
 
     All randomness must come from the `rng` argument: that is how the harness knows to judge on many draws.
@@ -27,12 +29,21 @@ class Defense(Component):
     needs_training_data: ClassVar[bool] = False
     """Whether `fit` needs a training set. If not, it gets calibration examples when there is none."""
 
-    _state: dict[str, Any] = PrivateAttr(default_factory=dict)
+    measures: ClassVar[Sequence[Measure]] = ()
+    """Figures of this defense's own, which `assess` reports. They get a table to themselves, and decide no rank."""
 
     @property
-    def state(self) -> State:
-        """What `fit` returned."""
-        return self._state
+    def training_attack(self) -> Attack | None:
+        """For a defense that learns from adversarial examples, the attack that makes them.
+
+        It is run against the undefended model on the examples that `fit` gets, or on as many as its `examples` says.
+        Its successes arrive as `training.adversarial`.
+        """
+        return None
+
+    def cannot_defend(self, model: Model) -> str | None:
+        """Why this defense cannot be used with the model, as in "needs its embeddings". The suite is then refused."""
+        return None
 
     def fit(self, training: Training) -> State:
         """Learn the defense's own parameters. They are cached, and come back as `self.state`."""
@@ -60,23 +71,38 @@ class Defense(Component):
         """A differentiable loss that is low when an input that fools the model with `goal` also scores low."""
         raise NotImplementedError
 
+    def abstains(self, output: Any) -> bool:
+        """Whether the system gives no answer for this output of `predict`. That counts as a wrong answer."""
+        return False
+
+    def certify(self, model: Any, input: Any, budget: Any, rng: Generator) -> Certificate | None:
+        """Prove the system's answer for every input within `budget` of this clean one, or return None."""
+        raise NotImplementedError
+
     def assess(self, model: Any, input: Any, example: Example, rng: Generator) -> dict[str, float]:
-        """Further measures for an example's row, out of those that the task summarises."""
+        """Further columns for a row, which this defense's `measures` or the task's summarise.
+
+        With `measures`, it is asked about every input that is judged. Otherwise only a detector is asked, and only
+        about the attacks' successes.
+        """
         return {}
 
     @property
     def is_detector(self) -> bool:
+        """Whether this defense has a `score`."""
         return self.overrides("score", Defense)
 
     @property
     def fits(self) -> bool:
+        """Whether this defense has a `fit`."""
         return self.overrides("fit", Defense)
 
     @property
     def trains(self) -> bool:
+        """Whether this defense retrains the model."""
         return self.overrides("train", Defense)
 
-    def with_state(self, state: State) -> Self:
-        fitted = self.fresh()
-        fitted._state = state
-        return fitted
+    @property
+    def certifies(self) -> bool:
+        """Whether this defense has a `certify`."""
+        return self.overrides("certify", Defense)

@@ -13,10 +13,13 @@ class Measure(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: Name
+    """Its name in `summary.csv`."""
     title: str
+    """Its heading in tables."""
     over: Literal["clean", "attacked", "successes", "evasions"]
+    """The rows to average: clean inputs, all attacked ones, the attack's successes, or its undetected successes."""
     column: Name | None = None
-    """The default is `name`."""
+    """The column to average. The default is `name`."""
     per: Name | None = None
     """A column to divide by, sum by sum, as word errors are divided by words."""
     share: bool = False

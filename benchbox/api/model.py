@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, runtime_checkable
 
 from benchbox.api.component import Component
 from benchbox.api.example import Example
 
 if TYPE_CHECKING:
     from benchbox.api.training import State, Training
+
+
+@runtime_checkable
+class HasOtherClasses(Protocol):
+    """A classifier that can give answers for which the data has no class. Those count as wrong."""
+
+    other_classes: Sequence[str]
+    """The names of its further columns, which come after the data's classes."""
 
 
 class Model(Component):
@@ -38,10 +46,12 @@ class Model(Component):
 
     @property
     def trains(self) -> bool:
+        """Whether this model has a `train`."""
         return self.overrides("train", Model)
 
     @property
     def needs_training_data(self) -> bool:
+        """Whether `train` needs a training set. If not, it gets labelled examples to check the model against."""
         return self.trains
 
     def examples_at_once(self, device: str) -> int:

@@ -10,6 +10,7 @@ class Panel:
     """One view of an adversarial example."""
 
     title: str
+    """The heading of this view."""
     media: Sequence[tuple[str, bytes]] = ()
     """Each a media type (`image/...` or `audio/...`) with its content."""
     spans: Sequence[tuple[Literal["same", "removed", "added"], str]] = ()

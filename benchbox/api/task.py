@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,6 +12,7 @@ from benchbox.api.measure import Measure
 from benchbox.api.options import Options
 from benchbox.api.panel import Panel
 from benchbox.api.target import Target
+from benchbox.api.threat import Goal
 
 if TYPE_CHECKING:
     from torch import Generator
@@ -21,6 +22,9 @@ class Task(ABC):
     """All that is particular to one modality. Components name theirs in the class attribute `task`."""
 
     name: ClassVar[str]
+    """Components with different task names cannot share a suite."""
+    goal: ClassVar[Goal] = Goal.UNTARGETED
+    """The attacker's goal, for every example that does not have one of its own."""
     version: ClassVar[int] = 1
     """Raise it when `fooled` or a measure changes, so that new results share no table with old ones."""
     note: ClassVar[str] = ""
@@ -36,6 +40,7 @@ class Task(ABC):
     suffix: ClassVar[str] = ""
     """The file ending of encoded inputs, if `encode` returns bytes."""
     target: ClassVar[type[Target]] = Target
+    """The class of what attacks are given. A subclass can add ways to query that suit the modality."""
     trial_suite: ClassVar[Mapping[str, Any]] = {}
     """A suite that runs in seconds, with one model and one adaptive attack, for `benchbox check`."""
     starters: ClassVar[Path | None] = None
@@ -53,6 +58,10 @@ class Task(ABC):
 
     def check_outputs(self, outputs: Sequence[Any], classes: Sequence[str]) -> None:  # noqa: B027
         """Raise `InputError` unless these have the form that `answer` reads. Each is from a call of its own."""
+
+    def fast_paths(self, network: Any, defense: Any, inputs: Sequence[Any]) -> Iterable[tuple[str, bool]]:
+        """For `benchbox check`: each quicker way that the system offers, and whether it agrees with the plain one."""
+        return ()
 
     def distort(self, input: Any, rng: Generator) -> Any:
         """A harder form of the input. Two models that agree on clean inputs are told apart by it."""

@@ -31,16 +31,25 @@ class Training:
     """The data and context for `Model.train`, `Defense.fit` and `Defense.train`."""
 
     model: Model
+    """The suite's model, as a component."""
     examples: Sequence[Example]
+    """What to learn from, with the inputs in memory."""
     validation: Sequence[Example]
+    """Held-out examples, to choose a checkpoint by. There may be none."""
     classes: Sequence[str]
+    """The names of the classes, in the order of their labels."""
     seed: int
+    """The suite's seed. The global generators have been set to it."""
     device: str
+    """`cpu` or `cuda`."""
     checkpoint: Path
+    """The folder that `save` and `resume` use."""
     baseline: Any = None
     """The undefended network, ready to query."""
     defense: Defense | None = None
     """The defense whose transform the model must be trained and validated through."""
+    adversarial: Sequence[Example] = ()
+    """The examples on which a defense's `training_attack` succeeded, each with the adversarial input as its own."""
 
     def retrain(self, examples: Sequence[Example] | None = None, through: Defense | None = None) -> State:
         """Train the model from the start, on other examples or through a defense's transform."""
@@ -60,6 +69,7 @@ class Training:
                 raise
 
     def resume(self, name: str) -> State | None:
+        """What `save` last kept under `name` in an interrupted run, or None."""
         try:
             return load_state((self.checkpoint / name).read_bytes())
         except (FileNotFoundError, safetensors.SafetensorError):

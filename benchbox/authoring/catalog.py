@@ -29,7 +29,7 @@ def suites() -> list[dict[str, str]]:
 
 
 def problems(registry: Registry) -> list[str]:
-    return [*registry.broken, *sorted(set(map(registry.clash, registry.plugins)) - {""})]
+    return [*registry.broken, *sorted(set(filter(None, map(registry.clash, registry.plugins))))]
 
 
 def describe(registry: Registry, name: str) -> str:

@@ -4,6 +4,7 @@ import copy
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +12,32 @@ import torch
 from rich.console import Console
 
 from benchbox.api.attack import Attack
+from benchbox.api.batching import Batched
 from benchbox.api.component import Component
 from benchbox.api.dataset import Dataset
+from benchbox.api.example import Example
 from benchbox.api.kinds import KINDS
 from benchbox.api.task import Task
 from benchbox.engine.jobs.attack import AttackJob
-from benchbox.engine.jobs.base import Needs
-from benchbox.engine.plan import Unit
-from benchbox.engine.probe import probe, same
+from benchbox.engine.probe import probe
+from benchbox.engine.records import Needs, Proposal, Role, Verdict
 from benchbox.engine.runner import Run
-from benchbox.engine.worker import isolated
+from benchbox.engine.units import Unit
+from benchbox.engine.worker import Item, in_turns, isolated
 from benchbox.results import audit
-from benchbox.results.metrics import Results
+from benchbox.results.schema import NONE, Outcome
+from benchbox.results.summary import Results
 from benchbox.suite.loader import build
 from benchbox.suite.registry import Registry
 from benchbox.support import seeds
 from benchbox.support.errors import InputError, OutOfQueries, SetupError
+from benchbox.support.values import same
 
 LABEL = "checked"
 CHEAP_FLAGS = ("undeclared randomness", "flat gradients", "degenerate")
 
-Findings = dict[str, str]
-"""For each check, what went wrong, or nothing."""
+Findings = dict[str, str | None]
+"""For each check, what went wrong, or None if it passed."""
 
 
 def named(name: str, options: dict[str, Any]) -> list[Component]:
@@ -56,7 +61,7 @@ def examine(component: Component) -> Findings:
             results = run.execute(Path(scratch, "out"), 1, Console(quiet=True))
         except SetupError as error:
             return {"runs, with the right shapes": str(error)}
-        findings = {"runs, with the right shapes": "\n".join(run.failures())}
+        findings: Findings = {"runs, with the right shapes": "\n".join(run.failures()) or None}
         if not results.failed:
             with isolated():
                 findings |= dict(_contract(run, kind))
@@ -64,16 +69,16 @@ def examine(component: Component) -> Findings:
     return findings
 
 
-def _contract(run: Run, kind: str) -> Iterator[tuple[str, str]]:
+def _contract(run: Run, kind: str) -> Iterator[tuple[str, str | None]]:
     entry, task = run.plan.entries[-1], run.plan.suite.dataset.task
     if kind == "attacks":
         judged = entry.judged[LABEL][0]
-        yield from _attack_contract(judged.needs["attack"], judged)
+        yield from _attack_contract(judged.needs[Role.PROPOSAL], judged)
         return
-    units = entry.judged["none"]
+    units = entry.judged[NONE]
     system, examples = units[0].job.system, [each for unit in units for each in unit.examples.values()][:3]
-    needs = units[0].needs_of(examples[0]) or {}
-    network, defense = system.network(needs.get("weights")), system.fitted(needs.get("state"))
+    needs = _needs(units[0], examples[0])
+    network, defense = system.network(needs.weights), system.fitted(needs.defense_state)
     inputs = [task.load(example, network).input for example in examples]
 
     def predict(batch: list[Any], rngs: list[torch.Generator]) -> Any:
@@ -95,28 +100,57 @@ def _contract(run: Run, kind: str) -> Iterator[tuple[str, str]]:
     alone = [predict([copy.deepcopy(each)], seeds.generators([seed]))[0] for seed, each in enumerate(inputs)]
     independent = len(together) == len(alone) and all(map(same, together, alone))
     yield "ignores batch mates", _unless(independent or not repeatable, "an output changed with the batch")
+    for name, agrees in task.fast_paths(network, defense, copy.deepcopy(inputs)):
+        yield f"fast path: {name}", _unless(agrees, "it gives other results than the plain way")
 
 
-def _attack_contract(attacked: Unit, judged: Unit) -> Iterator[tuple[str, str]]:
+def _attack_contract(attacked: Unit, judged: Unit) -> Iterator[tuple[str, str | None]]:
     job = attacked.job
     assert isinstance(job, AttackJob)
     task, repeatable, kept = job.system.task, True, True
-    for example in list(attacked.examples.values())[:3]:
-        needs: Needs = attacked.needs_of(example) or {}
-        if "infeasible" in (first := attacked.records[example.id]):
-            continue
-        target, loaded, rng = job.prepare(example, needs)
+    examples = [each for each in list(attacked.examples.values())[:3] if not attacked.record_for(each).infeasible]
+    found = []
+    for example in examples:
+        first: Proposal = attacked.record_for(example)
+        attack, target, loaded, rng = job.prepare(example, _needs(attacked, example))
         before = task.encode(loaded.input)
         # Under other global seeds than the harness's, which would hide the use of a global generator.
         seeds.seed_globals(1)
+        again = before
         with suppress(OutOfQueries):
-            repeatable &= task.encode(job.attack.run(target, loaded, rng)) == task.encode(job.stored_input(first))
+            again = task.encode(attack.run(target, loaded, rng))
+        found.append(again)
+        repeatable &= again == task.encode(job.stored_input(first))
         kept &= task.encode(loaded.input) == before
     yield "leaves its input alone", _unless(kept, "it changed one in place")
-    yield "one seed gives one result", _unless(repeatable, "draw every random number from the rng argument")
-    rows = [row for record in judged.records.values() for row in record["rows"] if row["outcome"] != "infeasible"]
-    inside = all(task.within(job.budget, row) for row in rows)
+    if not job.together:
+        yield "one seed gives one result", _unless(repeatable, "draw every random number from the rng argument")
+    if isinstance(job.attack, Batched) and (job.together or _batches_on_a_gpu(job)):
+        problem = "`stepwise` with `answer_together` found another input than `run`, or one of them ignores `rng`"
+        yield "fast path: several examples at once", _unless(_in_one_batch(attacked, examples) == found, problem)
+    verdicts: list[Verdict] = [judged.record_for(each) for each in judged.examples.values()]
+    sizes = [row.measures for each in verdicts for row in each.rows if row.outcome is not Outcome.INFEASIBLE]
+    inside = all(task.within(job.threat.budget, size) for size in sizes)
     yield "stays inside the budget", _unless(inside, "read the limits from target.budget")
+
+
+def _batches_on_a_gpu(job: AttackJob) -> bool:
+    """The check runs on the CPU, where an attack may turn down the batches that it would take on a GPU."""
+    return isinstance(job.attack, Batched) and job.attack.examples_at_once(job.system.model, "cuda") > 1
+
+
+def _in_one_batch(attacked: Unit, examples: list[Example]) -> list[str | bytes | None]:
+    assert isinstance(attacked.job, AttackJob)
+    job = replace(attacked.job, together=True)
+    records = dict(in_turns(job, {each.id: Item(each, _needs(attacked, each)) for each in examples}))
+    made = (records[each.id] for each in examples)
+    return [job.system.task.encode(job.stored_input(each)) if isinstance(each, Proposal) else None for each in made]
+
+
+def _needs(unit: Unit, example: Example) -> Needs:
+    needs = unit.needs_of(example)
+    assert isinstance(needs, Needs), "only a run without failures is examined"
+    return needs
 
 
 def _audit(results: Results, kind: str) -> Findings:
@@ -132,5 +166,5 @@ def _keeps(task: Task, call: Callable[[Any, torch.Generator], Any], input: Any) 
     return task.encode(given) == task.encode(input)
 
 
-def _unless(passed: bool, problem: str) -> str:
-    return "" if passed else problem
+def _unless(passed: bool, problem: str) -> str | None:
+    return None if passed else problem

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from benchbox.report import pages, tables
-from benchbox.results import metrics
-from benchbox.results.io import Result, read_folder, slug
-from benchbox.results.metrics import Scored
+from benchbox.results import summary
+from benchbox.results.io import ResultFile, read_folder, slug
+from benchbox.results.metrics import Entry
 from benchbox.results.schema import CONTENT, Part, Provenance
 from benchbox.support import files
 from benchbox.support.digests import digest
@@ -24,12 +24,12 @@ WITHHELD = "(withheld)"
 def build(board: Path, runs: Sequence[Path] = ()) -> list[str]:
     """Bring the runs' results in, all or none, rebuild the pages, and say what happened to each result."""
     OutDir(board).check(pages.PAGES)
-    added = [entry.result for run in runs for entry in metrics.load(run).entries]
+    added = [entry.result for run in runs for entry in summary.load(run).entries]
     with OutDir(board).locked() if added or board.exists() else nullcontext():
         return _rebuild(board, added)
 
 
-def _rebuild(board: Path, added: list[Result]) -> list[str]:
+def _rebuild(board: Path, added: list[ResultFile]) -> list[str]:
     held, notes = read_folder(board / "results"), []
     before = dict(held)
     # The entries of a table are paired by id, so all of them must hide their ids in the same way.
@@ -61,16 +61,16 @@ def _content(path: Path) -> bytes | None:
     return path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else None
 
 
-def _pages(board: Path, held: dict[Path, Result]) -> dict[str, bytes]:
+def _pages(board: Path, held: dict[Path, ResultFile]) -> dict[str, bytes]:
     if not held:
         raise InputError(f"{board / 'results'} holds no results. Add some with: benchbox leaderboard --add RUN")
     for path, result in held.items():
         if shown := [name for name in CONTENT if name in result.rows]:
             raise InputError(f"{path} holds the column '{shown[0]}'. Bring results in with --add, which drops it.")
-    return pages.render(TITLE, tables.sections([Scored(held[path]) for path in sorted(held)]))
+    return pages.render(TITLE, tables.sections([Entry(held[path]) for path in sorted(held)]))
 
 
-def _place(board: Path, held: dict[Path, Result], new: Result) -> str:
+def _place(board: Path, held: dict[Path, ResultFile], new: ResultFile) -> str:
     about = new.about
     outcome = "added"
     for path, old in list(held.items()):
@@ -97,19 +97,19 @@ def _place(board: Path, held: dict[Path, Result], new: Result) -> str:
     return outcome
 
 
-def _shareable(result: Result) -> Result:
+def _shareable(result: ResultFile) -> ResultFile:
     """The result without any text, audio or path of the user's."""
     about = result.about
     rows = (result if about.public_ids else _numbered(result)).rows.drop(columns=CONTENT, errors="ignore")
     parts = {name: _without_private(getattr(about, name), about) for name in ("dataset", "model", "defense")}
     attacks = [_without_private(attack, about) for attack in about.attacks]
-    return Result(about.model_copy(update=parts | {"attacks": attacks, "public_ids": True}), rows)
+    return ResultFile(about.model_copy(update=parts | {"attacks": attacks, "public_ids": True}), rows)
 
 
-def _numbered(result: Result) -> Result:
+def _numbered(result: ResultFile) -> ResultFile:
     """With each example's place in the sample as its id. A digest would let anyone confirm a guessed text."""
     ids = {name: [f"{code + 1:06}" for code in pd.factorize(result.rows[name])[0]] for name in ("example", "source")}
-    return Result(result.about, result.rows.assign(**ids))
+    return ResultFile(result.about, result.rows.assign(**ids))
 
 
 def _without_private(part: Part, about: Provenance) -> Any:

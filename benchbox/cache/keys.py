@@ -20,7 +20,7 @@ from benchbox.support.outdir import LEDGER
 
 # These libraries move data about and compute none of it, so upgrading one redoes nothing.
 _PLUMBING = """cloudpickle distributed filelock huggingface_hub jinja2 loky openpyxl pandas PIL platformdirs pluggy
-psutil pyarrow pydantic pytest rich safetensors typer yaml""".split()  # noqa: SIM905
+psutil pyarrow pydantic pytest rich safetensors tabulate typer wrapt yaml""".split()  # noqa: SIM905
 MOST_FOLDER_FILES = 1000
 LONGEST_PATH = 250
 LARGEST_HASHED = 2**28
@@ -159,6 +159,10 @@ def _version(name: str, own: frozenset[str]) -> str:
         plugins = {each for top in own for each in _distributions().get(top, [])}
         owners = set(_distributions().get(name, []))
         return "" if owners & plugins else " ".join(map(metadata.version, sorted(owners)))
+
+
+def is_plugin(component: Component) -> bool:
+    return not is_ours(type(component).__module__)
 
 
 def is_ours(module: str) -> bool:

@@ -2,18 +2,35 @@
 
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, is_dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import platformdirs
+from pydantic import TypeAdapter, ValidationError
 
 from benchbox.support import files
 from benchbox.support.digests import file_digest, sha
 
-Record = dict[str, Any]
-"""What one unit of work found for one example. `file` names a blob; `error` marks a failure."""
+
+@dataclass(kw_only=True)
+class Record:
+    """What one unit of work found for one example. Each kind of work adds fields of its own."""
+
+    file: str | None = None
+    """The name of a blob, without which the record is void."""
+    stamp: str | None = None
+    """A digest of what was found. Work that builds on this record is keyed on it."""
+    seconds: float = 0
+    made_at: float = 0
+    packages: dict[str, str] = field(default_factory=dict)
+    """The versions that computed it."""
+
+
+R = TypeVar("R", bound=Record)
 
 WRITTEN = sha(b"the files that plugins write")
 
@@ -49,21 +66,21 @@ class Store:
         files.write(self.blob(name), content)
         return name
 
-    def save(self, key: str, records: dict[str, Record]) -> None:
-        content = json.dumps(records).encode()
+    def save(self, key: str, records: Mapping[str, Record]) -> None:
+        content = as_json(records)
         files.write(self.root / "records" / key / f"{sha(content)}.json", content)
 
-    def records(self, key: str) -> dict[str, Record]:
+    def records(self, key: str, kind: type[R]) -> dict[str, R]:
         """Every sound record saved under `key`. Of two for one item, the later one holds."""
         folder = self.root / "records" / key
-        saved: dict[Path, dict[str, Record]] = {}
+        saved: dict[Path, dict[str, R]] = {}
         for path in sorted(folder.glob("*.json")):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, ValidationError):
                 content = path.read_bytes()
                 if sha(content) == path.stem:
-                    saved[path] = json.loads(content)
-        found: dict[str, Record] = {}
-        for path in sorted(saved, key=lambda path: -max(each.get("at", 0) for each in saved[path].values())):
+                    saved[path] = _reader(cast(type, kind)).validate_python(json.loads(content))
+        found: dict[str, R] = {}
+        for path in sorted(saved, key=lambda path: -max(each.made_at for each in saved[path].values())):
             if saved[path].keys() <= found.keys():
                 with suppress(OSError):
                     path.unlink()
@@ -74,7 +91,22 @@ class Store:
         return found
 
     def _whole(self, record: Record) -> bool:
-        if "file" not in record:
+        if record.file is None:
             return True
-        path = self.blob(record["file"])
+        path = self.blob(record.file)
         return path.is_file() and file_digest(path) == path.stem
+
+
+def as_json(records: object) -> bytes:
+    return json.dumps(records, default=_fields).encode()
+
+
+def _fields(value: object) -> dict[str, Any]:
+    if not is_dataclass(value):
+        raise TypeError(f"a {type(value).__name__} cannot be stored; use numbers, text, lists or tensors")
+    return vars(value)
+
+
+@cache
+def _reader(kind: Any) -> TypeAdapter:
+    return TypeAdapter(dict[str, kind])

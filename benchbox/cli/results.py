@@ -16,9 +16,9 @@ def export(
 ) -> None:
     """Write a run's adversarial examples as WAV or CSV, with manifests that `precomputed` reads."""
     from benchbox.report import export
-    from benchbox.results import metrics
+    from benchbox.results import summary
 
-    for folder, count in export.export(metrics.load(run), dest).items():
+    for folder, count in export.export(summary.load(run), dest).items():
         say(f"{dest / folder}: {count} examples")
 
 

@@ -4,21 +4,25 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import pandas as pd
 
 from benchbox.api.component import Component
 from benchbox.api.example import Example
-from benchbox.cache.store import Record
-from benchbox.engine.jobs.attack import TARGET_COLUMNS
-from benchbox.engine.plan import WHOLE, Entry, Plan, Unit
+from benchbox.api.threat import Access
+from benchbox.engine.disclosure import private_options, shown_option
+from benchbox.engine.jobs.base import Kind
+from benchbox.engine.plan import Plan, PlannedEntry
+from benchbox.engine.records import Checked, Failure, Learned, Proposal, Role, Row, StoredInput, Verdict
+from benchbox.engine.units import NO_EXAMPLE, Unit
 from benchbox.engine.worker import packages
-from benchbox.results.io import Result
-from benchbox.results.schema import NONE, AttackPart, Part, Provenance, TaskInfo
+from benchbox.results.io import ResultFile
+from benchbox.results.schema import NONE, AttackPart, Outcome, Part, Provenance, TaskInfo
 from benchbox.suite.registry import Registry
 from benchbox.suite.sampling import data_digest
 from benchbox.support.digests import digest
+from benchbox.support.values import plain
 
 INPUTS = "inputs"
 
@@ -30,7 +34,7 @@ class Collector:
         """The stored inputs that rows refer to, by their path in the output folder."""
         self._mismatches = {label: attack.mismatch(plan.sample.test) for label, attack in plan.suite.attacks.items()}
 
-    def results(self) -> list[Result]:
+    def results(self) -> list[ResultFile]:
         suite, sample, task = self.plan.suite, self.plan.sample, self.plan.suite.dataset.task
         # A dataset is the same if its rows are, whatever options led to them, and if they are judged the same way.
         identity = self.plan.training_digest if task.version == 1 else digest(self.plan.training_digest, task.version)
@@ -51,10 +55,11 @@ class Collector:
         }
         return [self._result(entry, shared) for entry in self.plan.entries]
 
-    def _result(self, entry: Entry, shared: dict[str, Any]) -> Result:
+    def _result(self, entry: PlannedEntry, shared: dict[str, Any]) -> ResultFile:
         suite = self.plan.suite
         defense = suite.defenses.get(entry.defense)
-        others = entry.judged[NONE][0].needs["model"].records[WHOLE.id].get("other_classes", [])
+        check = entry.judged[NONE][0].needs[Role.MODEL_CHECK].record_for(NO_EXAMPLE)
+        others = check.other_classes if isinstance(check, Checked) else []
         more = f"The model can also answer {', '.join(others)}, which the data has no class for. That counts as wrong."
         about = Provenance(
             **shared,
@@ -63,10 +68,11 @@ class Collector:
             model=self._part(entry.model, suite.models[entry.model], notes=[more] if others else []),
             defense=self._part(entry.defense, defense) if defense else Part(label=NONE),
             detector=bool(defense and defense.is_detector),
+            defense_measures=list(defense.measures) if defense else [],
             attacks=[self._attack(label, entry) for label in suite.attacks],
         )
         rows = [
-            {"attack": label, "example": example.id, "source": example.source or example.id, "trial": 0} | row
+            {"attack": label, "example": example.id, "source": example.source or example.id} | row
             for label, units in entry.judged.items()
             for unit in units
             for example in unit.examples.values()
@@ -77,18 +83,31 @@ class Collector:
         for name in clean:
             # Numbers in place of the answers, so that the audit can still compare them on a leaderboard.
             table[f"{name}_id"] = clean[name].dropna().astype(str).rank(method="dense")
-        return Result.build(about, table)
+        return ResultFile.build(about, table)
 
-    def _attack(self, label: str, entry: Entry) -> AttackPart:
+    def _attack(self, label: str, entry: PlannedEntry) -> AttackPart:
         attack, size = self.plan.suite.attacks[label], len(self.plan.sample.test)
         examples = min(attack.examples or size, size)
-        ordinary = self.plan.budget(attack) == self.plan.suite.budget and not attack.trials
-        made = (record for unit in entry.judged.get(label, []) for record in unit.needs["attack"].records.values())
-        reasons = {self._mismatches[label] or record.get("untried") for record in made}
+        ordinary = self.plan.budget(attack) == self.plan.suite.budget and not attack.channel
+        units = [unit.needs[Role.PROPOSAL] for unit in entry.judged.get(label, [])]
+        made = (record for unit in units for record in unit.records.values() if isinstance(record, Proposal))
+        reasons = {self._mismatches[label] or record.untried for record in made}
         where = "" if self._mismatches[label] else "On some examples, "
         notes = [f"{where}{label} {reason}." for reason in sorted(filter(None, reasons))]
+        if attack.access is not Access.GRADIENTS:
+            notes.append(f"{label} had access to {attack.access} only.")
+        identity = attack.identity()
+        if attack.fits:
+            # Fitted on other examples, it would be another attack.
+            identity = digest(identity, data_digest(self.plan.fitting_examples))
+            if units and isinstance(fit := units[0].needs[Role.ATTACK_STATE].record_for(NO_EXAMPLE), Learned):
+                victim = entry.defense if attack.adaptive and entry.defense != NONE else "the undefended model"
+                notes.append(
+                    f"{label} was fitted against {victim} on {fit.examples:,} other examples, with {fit.queries:,} "
+                    "queries. Its intervals cover that one fit."
+                )
         return AttackPart(
-            **self._part(label, attack, notes=notes).model_dump(),
+            **self._part(label, attack, identity, notes).model_dump(),
             adaptive=attack.adaptive,
             examples=examples,
             ranked=ordinary and examples == size,
@@ -96,10 +115,8 @@ class Collector:
         )
 
     def _conversions(self) -> list[str]:
-        units = self.plan.entries[0].judged[NONE]
-        done = Counter(
-            each for unit in units for record in unit.records.values() for each in record.get("conversions", [])
-        )
+        records = (record for unit in self.plan.entries[0].judged[NONE] for record in unit.records.values())
+        done = Counter(each for record in records if isinstance(record, Verdict) for each in record.conversions)
         return [
             f"{count} of {len(self.plan.sample.test)} inputs {'was' if count == 1 else 'were'} {what}."
             for what, count in sorted(done.items())
@@ -111,8 +128,8 @@ class Collector:
         return Part(
             label=label or use,
             use=use,
-            options=json.loads(json.dumps(component.model_dump(), default=_shown)),
-            private=_private(component),
+            options=json.loads(json.dumps(component.model_dump(), default=shown_option)),
+            private=private_options(component),
             identity=identity or component.identity(),
             package=origin.package if origin else "",
             version=origin.version if origin else "",
@@ -121,31 +138,31 @@ class Collector:
         )
 
     def _rows(self, unit: Unit, example: Example, label: str, other_classes: list[str]) -> Iterator[dict[str, Any]]:
-        record = unit.records[example.id]
-        if "error" in record:
-            yield {"outcome": "error", "note": record["error"]}
+        verdict: Verdict | Failure = unit.record_for(example)
+        if isinstance(verdict, Failure):
+            yield Row(outcome=Outcome.ERROR, note=verdict.message).columns()
             return
-        common = {"label": example.label, "target": record["target"]}
-        if attack := unit.needs.get("attack"):
-            made = attack.records[example.id]
-            common |= {name: made.get(name) for name in (*TARGET_COLUMNS, "query_limit")}
-            common["untried"] = True if made.get("untried") or self._mismatches[label] else None
-            common |= {"seconds": _seconds(attack, example), "input": self._input(made)}
+        common = {"label": plain(example.label), "target": verdict.target}
+        if attack := unit.needs.get(Role.PROPOSAL):
+            proposal: Proposal = attack.record_for(example)
+            common |= vars(proposal.effort) | {"seconds": _seconds(attack, example), "input": self._input(proposal)}
+            common["untried"] = True if proposal.untried or self._mismatches[label] else None
         elif label == NONE:
-            common["input"] = self._input(record)
+            common["input"] = self._input(verdict)
         classes = [*self.plan.sample.data.classes, *other_classes]
-        for row in (common | each for each in record["rows"]):
-            yield row | {name: classes[row[name]] for name in ("label", "answer") if classes and name in row}
+        for row in (common | each.columns() for each in verdict.rows):
+            named = (name for name in ("label", "answer") if classes and row.get(name) is not None)
+            yield row | {name: classes[row[name]] for name in named}
 
-    def _input(self, record: Record) -> str | None:
-        if "file" not in record:
-            return record.get("text")
-        name = f"{INPUTS}/{record['file']}"
-        self.files[name] = self.plan.store.blob(record["file"])
+    def _input(self, record: StoredInput) -> str | None:
+        if record.file is None:
+            return record.text
+        name = f"{INPUTS}/{record.file}"
+        self.files[name] = self.plan.store.blob(record.file)
         return name
 
 
-def _made_with(entry: Entry) -> dict[str, str]:
+def _made_with(entry: PlannedEntry) -> dict[str, str]:
     """The versions that computed an entry's rows and all that they rest on. Cached work may be older than this run."""
     versions = defaultdict(set)
     seen: set[Unit] = set()
@@ -153,43 +170,14 @@ def _made_with(entry: Entry) -> dict[str, str]:
     while waiting := waiting - seen:
         seen |= waiting
         for unit in waiting:
-            for record in unit.records.values() if unit.kind != "check" else []:
-                for name, version in record.get("packages", {}).items():
+            for record in unit.records.values() if unit.kind is not Kind.CHECK else []:
+                for name, version in record.packages.items():
                     versions[name].add(version)
-        waiting = {need for unit in waiting for need in unit.needs.values()}
+        waiting = {need for unit in waiting for need in unit.waits_for}
     return {name: ", ".join(sorted(found)) for name, found in versions.items()} or packages()
 
 
 def _seconds(attack: Unit, example: Example) -> float:
     """The attack's own time, and that of the attacks it started from."""
-    start = attack.needs.get("start")
-    return attack.records[example.id]["seconds"] + (_seconds(start, example) if start else 0)
-
-
-def _shown(value: object) -> object:
-    if isinstance(value, set | frozenset):
-        return sorted(map(str, value))
-    return {"path": str(value)} if isinstance(value, Path) else f"<{type(value).__name__}>"
-
-
-def _private(component: Component) -> list[str]:
-    """The options that hold a path, or text other than a default or one of a fixed set of choices."""
-
-    def is_free(name: str, value: object) -> bool:
-        field = type(component).model_fields[name]
-        chosen = isinstance(value, str) and value in [field.default, *_choices(field.annotation)]
-        return _has_text(value) and not chosen and (isinstance(value, Path) or name not in component.public_options)
-
-    return [name for name, value in component.model_dump().items() if is_free(name, value)]
-
-
-def _has_text(value: object) -> bool:
-    if isinstance(value, dict):
-        return any(map(_has_text, value.values()))
-    return any(map(_has_text, value)) if isinstance(value, list | tuple) else not isinstance(value, int | float | None)
-
-
-def _choices(annotation: object) -> list[object]:
-    if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
-    return [choice for part in get_args(annotation) for choice in _choices(part)]
+    start = attack.needs.get(Role.START)
+    return attack.records[example.id].seconds + (_seconds(start, example) if start else 0)

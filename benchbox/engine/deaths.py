@@ -3,7 +3,7 @@
 from collections import Counter
 
 from benchbox.api.example import Example
-from benchbox.engine.plan import Unit
+from benchbox.engine.units import Unit
 
 STRIKES = 2
 """A worker may be killed from outside once. What was running at two deaths is to blame for them."""

@@ -4,68 +4,39 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 from benchbox.api.attack import Attack
+from benchbox.api.batching import Batched
 from benchbox.api.component import Component
 from benchbox.api.defense import Defense
 from benchbox.api.example import Example
 from benchbox.api.model import Model
 from benchbox.api.options import Options
-from benchbox.cache.keys import Dependencies, is_ours
+from benchbox.api.threat import ThreatModel
+from benchbox.cache.keys import Dependencies, is_plugin
 from benchbox.cache.store import WRITTEN, Record, Store
-from benchbox.engine.jobs.attack import AttackJob
-from benchbox.engine.jobs.base import Job, Needs
+from benchbox.engine.jobs.attack import AttackJob, FitAttackJob
 from benchbox.engine.jobs.check import CheckJob
 from benchbox.engine.jobs.judge import JudgeJob
-from benchbox.engine.jobs.train import TrainJob
+from benchbox.engine.jobs.train import Learner, TrainJob
+from benchbox.engine.records import Role
 from benchbox.engine.system import System
+from benchbox.engine.units import NO_EXAMPLE, Unit
 from benchbox.results.schema import CALIBRATION, NONE
-from benchbox.suite.sampling import Sample, data_digest, fingerprint
+from benchbox.suite.sampling import Sample, data_digest, fingerprint, ordered
 from benchbox.suite.schema import Suite
 from benchbox.support.digests import digest
 from benchbox.support.errors import InputError
 
-Kind = Literal["check", "train", "attack", "judge"]
-
-WHOLE = Example("", None)
-"""Stands for the single item of a check or train unit."""
 LABELLED = 200
 """The most examples on which a model is checked against the labels."""
 
-
-@dataclass(eq=False)
-class Unit:
-    """One job on one block of examples. The scheduler fills in `records`, by example id."""
-
-    kind: Kind
-    label: str
-    job: Job
-    examples: dict[str, Example]
-    """By their fingerprints."""
-    needs: dict[str, "Unit"]
-    seconds: float
-    """A guess at the time for one example."""
-    records: dict[str, Record] = field(default_factory=dict)
-
-    @property
-    def has_plugins(self) -> bool:
-        components = self.job.system.model, self.job.system.defense, getattr(self.job, "attack", None)
-        return any(component and _is_plugin(component) for component in components)
-
-    def needs_of(self, example: Example) -> Needs | None:
-        """The records that this example builds on, or None while one is missing."""
-        try:
-            return {
-                name: unit.records[WHOLE.id if unit.kind in ("check", "train") else example.id]
-                for name, unit in self.needs.items()
-            }
-        except KeyError:
-            return None
+Block = dict[str, Example]
+"""The examples of one unit, by their fingerprints."""
 
 
 @dataclass
-class Entry:
+class PlannedEntry:
     """One model with one defense: its judge units by attack label, and why any attack could not be run."""
 
     model: str
@@ -76,24 +47,13 @@ class Entry:
 
 @dataclass(frozen=True)
 class _Trained:
-    """A system, with the train units that it waits for."""
+    """A system, with the check and train units that it waits for."""
 
     label: str
     system: System
     key: str
     identity: str
-    needs: dict[str, Unit]
-
-
-Block = dict[str, Example]
-
-
-def _by_fingerprint(examples: Sequence[Example]) -> Block:
-    return {fingerprint(example): example for example in examples}
-
-
-def _is_plugin(component: Component) -> bool:
-    return not is_ours(type(component).__module__)
+    needs: dict[Role, Unit]
 
 
 class Plan:
@@ -102,15 +62,13 @@ class Plan:
     ) -> None:
         """`devices` has one for each model's label."""
         self.suite, self.sample, self.store, self.devices, self.fresh = suite, sample, store, devices, fresh
-        self.dependencies = Dependencies(store.records(WRITTEN).keys())
+        self.dependencies = Dependencies(store.records(WRITTEN, Record).keys())
         self._run = uuid.uuid4().hex
         self._units: dict[tuple[str, ...], Unit] = {}
         self._keys: dict[int, tuple[Component, str]] = {}
+        self._fits: dict[str, Unit] = {}
         self._clean = self._blocks(_by_fingerprint(sample.test))
-        self._aimed = {
-            label: _by_fingerprint([attack.aim(example) for example in sample.test[: attack.examples]])
-            for label, attack in suite.attacks.items()
-        }
+        self._aimed = {label: _aimed(attack, sample.test) for label, attack in suite.attacks.items()}
         self.entries = [entry for pair in suite.models.items() for entry in self._entries(*pair)]
 
     @property
@@ -121,26 +79,30 @@ class Plan:
     def budget(self, attack: Attack) -> Options:
         return self.suite.budget if attack.budget is None else attack.task.budget(**attack.budget)
 
-    def _entries(self, name: str, model: Model) -> Iterator[Entry]:
+    @property
+    def fitting_examples(self) -> Sequence[Example]:
+        """What an attack's `fit` learns from."""
+        return self.sample.data.train or self.sample.calibration
+
+    @cached_property
+    def training_digest(self) -> str:
+        return digest(data_digest(self.sample.data.train), data_digest(self.sample.data.validation))
+
+    def _entries(self, name: str, model: Model) -> Iterator[PlannedEntry]:
         bare = self._bare(name, model)
         for label, defense in {NONE: None, **self.suite.defenses}.items():
             trained, calibration = self._defended(bare, label, defense) if defense else (bare, [])
-            entry = Entry(name, label)
-            entry.judged[NONE] = [self._judge(trained, block) for block in self._clean]
+            entry = PlannedEntry(name, label)
+            entry.judged[NONE] = [self._judge_clean(trained, block) for block in self._clean]
             if defense and defense.is_detector:
                 blocks = self._blocks(_by_fingerprint(calibration))
-                entry.judged[CALIBRATION] = [self._judge(trained, block) for block in blocks]
+                entry.judged[CALIBRATION] = [self._judge_clean(trained, block) for block in blocks]
             for attack_label, attack in self.suite.attacks.items():
                 if attack.adaptive and defense and (reason := attack.cannot_adapt(defense)):
                     entry.skipped[attack_label] = reason
-                    continue
-                victim = trained if attack.adaptive else bare
-                entry.judged[attack_label] = [
-                    self._judge(trained, block, self._attack(attack_label, attack, victim, bare, block))
-                    for block in self._blocks(
-                        self._aimed[attack_label], attack.examples_at_once(model, bare.system.device)
-                    )
-                ]
+                else:
+                    aimed = self._aimed[attack_label]
+                    entry.judged[attack_label] = self._attack_and_judge(attack_label, attack, trained, bare, aimed)
             yield entry
 
     def _bare(self, label: str, model: Model) -> _Trained:
@@ -150,87 +112,130 @@ class Plan:
         needs = {}
         if model.needs_training_data:
             self._require_training_data(f"The model '{label}'")
-            needs["weights"] = self._train(label, system, "model", data.train, {})
+            needs[Role.WEIGHTS] = self._train(label, system, Learner.MODEL, data.train, {})
         elif model.trains:
             # Nothing is learned, but the model may check itself against labelled examples.
-            needs["weights"] = self._train(label, system, "model", self._labelled, {})
-        return _Trained(label, system, key, model.identity(), needs | {"model": self._check(label, system, needs)})
+            labelled = sorted(data.test, key=lambda example: digest(example.id))[:LABELLED]
+            needs[Role.WEIGHTS] = self._train(label, system, Learner.MODEL, labelled, {})
+        checked = needs | {Role.MODEL_CHECK: self._check(label, system, needs)}
+        return _Trained(label, system, key, model.identity(), checked)
 
     def _defended(self, bare: _Trained, name: str, defense: Defense) -> tuple[_Trained, list[Example]]:
+        """The defended system, and the examples that are left to fix its threshold."""
         label, train, calibration = f"{bare.label} + {name}", self.sample.data.train, self.sample.calibration
         system = replace(bare.system, defense=defense, defense_key=self._key(defense), defense_life=self._life(defense))
         if defense.trains or defense.needs_training_data:
             self._require_training_data(f"The defense '{name}'")
+        if defense.fits and not train:
+            # A threshold fixed on the examples that the detector was fitted to would be too low.
+            train, calibration = calibration[::2], calibration[1::2]
+        attacked = []
+        if attack := defense.training_attack:
+            aimed = _aimed(attack, ordered(list({each.id: each for each in train}.values()), self.suite.seed))
+            attacked = self._attack_and_judge(f"the training attack of {name}", attack, bare, bare, aimed)
         baseline = bare.needs if defense.uses_baseline else {}
         learned = {}
         if defense.fits:
-            if not train:
-                # A threshold fixed on the examples that the detector was fitted to would be too low.
-                train, calibration = calibration[::2], calibration[1::2]
-            learned["state"] = self._train(label, system, "fit", train, baseline)
+            learned[Role.DEFENSE_STATE] = self._train(label, system, Learner.DEFENSE, train, baseline, attacked)
         if defense.trains:
-            learned["weights"] = self._train(label, system, "train", train, baseline | learned)
+            needs = baseline | learned
+            learned[Role.WEIGHTS] = self._train(label, system, Learner.DEFENDED_MODEL, train, needs, attacked)
         key, identity = digest(bare.key, system.defense_key), digest(bare.identity, defense.identity())
         needs = bare.needs | learned
-        return _Trained(
-            label, system, key, identity, needs | {"defense": self._check(label, system, needs)}
-        ), calibration
+        checked = needs | {Role.DEFENSE_CHECK: self._check(label, system, needs)}
+        return _Trained(label, system, key, identity, checked), calibration
 
-    def _check(self, label: str, system: System, needs: dict[str, Unit]) -> Unit:
-        plugin, task = _is_plugin(system.defense or system.model), system.task
+    def _check(self, label: str, system: System, needs: dict[Role, Unit]) -> Unit:
+        plugin, task = is_plugin(system.defense or system.model), system.task
         examples = self.sample.test[: LABELLED if system.classes and not system.defense else task.checked]
-        job = CheckJob(
-            digest("check", system.model_key, system.defense_key), system, label, examples, plugin, self.fresh
-        )
+        key = digest("check", system.model_key, system.defense_key)
+        job = CheckJob(key, system, label, examples, plugin, self.fresh)
         # A plugin's record is the same item for every sample, as it holds the answers to compare the next run's with.
         item = "" if plugin else data_digest(examples[: task.checked])
-        return self._add(
-            Unit("check", label, job, {item: WHOLE}, needs, task.checked * system.model.seconds(examples[0]))
-        )
-
-    def _life(self, component: Component) -> str:
-        return self._run if _is_plugin(component) else ""
+        return self._add(Unit(label, job, {item: NO_EXAMPLE}, needs, task.checked * system.model.seconds(examples[0])))
 
     def _train(
         self,
         label: str,
         system: System,
-        learner: Literal["model", "fit", "train"],
+        learner: Learner,
         examples: Sequence[Example],
-        needs: dict[str, Unit],
+        needs: dict[Role, Unit],
+        attacked: Sequence[Unit] = (),
     ) -> Unit:
         data = self.sample.data
         content = self.training_digest if examples is data.train else data_digest(examples)
-        key = digest(learner, system.model_key, system.defense_key, content)
+        key = digest(learner.name, system.model_key, system.defense_key, content, [each.job.key for each in attacked])
         job = TrainJob(key, system, learner, examples, data.validation if examples is data.train else ())
-        seconds = 1 if learner == "fit" else system.model.training_seconds(examples)
-        return self._add(Unit("train", label, job, {"": WHOLE}, needs, seconds))
+        seconds = 1 if learner is Learner.DEFENSE else system.model.training_seconds(examples)
+        return self._add(Unit(label, job, {"": NO_EXAMPLE}, needs, seconds, attacked))
+
+    def _attack_and_judge(
+        self, name: str, attack: Attack, judged: _Trained, bare: _Trained, aimed: Block
+    ) -> list[Unit]:
+        victim, budget = judged if attack.adaptive else bare, self.budget(attack)
+        return [
+            self._judge_attacked(judged, self._attack(name, attack, budget, victim, bare, block))
+            for block in self._blocks(aimed, _examples_at_once(attack, bare.system))
+        ]
 
     def _attack(
-        self, name: str, attack: Attack, victim: _Trained, bare: _Trained, block: Block, parent: Options | None = None
+        self, name: str, attack: Attack, budget: Options, victim: _Trained, bare: _Trained, block: Block
     ) -> Unit:
-        budget = parent if parent and attack.budget is None else self.budget(attack)
         needs = dict(victim.needs)
         if first := attack.prerequisite(victim.system.defense):
-            needs["start"] = self._attack(f"start of {name}", first, bare, bare, block, budget)
-        key = digest("attack", victim.key, self._key(attack), budget.model_dump())
-        together = attack.examples_at_once(victim.system.model, victim.system.device) > 1
-        job = AttackJob(key, victim.system, attack, digest(victim.identity, attack.identity()), budget, together)
-        example = next(iter(block.values()))
+            if not attack.access.includes(first.access):
+                first = first.model_copy(update={"access": attack.access})
+            first_budget = budget if first.budget is None else self.budget(first)
+            needs[Role.START] = self._attack(f"start of {name}", first, first_budget, bare, bare, block)
+        job = AttackJob(
+            digest("attack", victim.key, self._key(attack), budget.model_dump()),
+            victim.system,
+            attack,
+            digest(victim.identity, attack.identity()),
+            ThreatModel(attack.task.goal, budget, attack.access, attack.max_queries, attack.channel),
+            together=_examples_at_once(attack, victim.system) > 1,
+        )
+        label, example = f"{name} on {victim.label}", next(iter(block.values()))
+        if attack.fits:
+            needs[Role.ATTACK_STATE] = self._fit_attack(label, job, victim)
         seconds = attack.effort(example, victim.system.defense) * victim.system.model.seconds(example)
-        return self._add(Unit("attack", f"{name} on {victim.label}", job, block, needs, seconds))
+        return self._add(Unit(label, job, block, needs, seconds))
 
-    def _judge(self, trained: _Trained, block: Block, attacked: Unit | None = None) -> Unit:
-        needs, queries = dict(trained.needs), 2
-        job = JudgeJob(digest("judge", trained.key), trained.system, trained.identity)
-        if attacked and isinstance(made := attacked.job, AttackJob):
-            needs |= {"attack": attacked, "clean": self._judge(trained, block)}
-            job = replace(job, key=digest(job.key, made.key), attack=made.attack, budget=made.budget)
-            queries *= 2 * (made.attack.trials or 1)
-        seconds = queries * trained.system.model.seconds(next(iter(block.values())))
-        return self._add(Unit("judge", trained.label, job, block, needs, seconds))
+    def _fit_attack(self, label: str, job: AttackJob, victim: _Trained) -> Unit:
+        # Remembered, since every block of the attack asks for it, and the training set may be large.
+        if job.key not in self._fits:
+            if not self.fitting_examples:
+                raise InputError(
+                    f"The attack {label} learns from other examples than those under test, but there are none. "
+                    "Give the dataset `train`, set `calibration`, or lower `examples`."
+                )
+            examples = [job.attack.aim(each) for each in ordered(self.fitting_examples, self.suite.seed)]
+            key = digest("fit", job.key, data_digest(examples))
+            fit = FitAttackJob(key, job.system, job.attack, job.identity, job.threat, examples)
+            seconds = job.system.model.training_seconds(examples)
+            self._fits[job.key] = self._add(Unit(label, fit, {"": NO_EXAMPLE}, victim.needs, seconds))
+        return self._fits[job.key]
+
+    def _judge_clean(self, trained: _Trained, block: Block) -> Unit:
+        system, budget = trained.system, self.suite.budget
+        # Only a certificate makes a clean row depend on the budget.
+        certified_for = budget.model_dump() if system.defense and system.defense.certifies else None
+        job = JudgeJob(digest("judge", trained.key, certified_for), system, trained.identity, budget)
+        seconds = 2 * system.model.seconds(next(iter(block.values())))
+        return self._add(Unit(trained.label, job, block, trained.needs, seconds))
+
+    def _judge_attacked(self, trained: _Trained, attacked: Unit) -> Unit:
+        assert isinstance(attacked.job, AttackJob)
+        clean, threat = self._judge_clean(trained, attacked.examples), attacked.job.threat
+        key = digest(clean.job.key, attacked.job.key)
+        job = JudgeJob(key, trained.system, trained.identity, threat.budget, threat.channel)
+        needs = trained.needs | {Role.PROPOSAL: attacked, Role.CLEAN: clean}
+        seconds = 2 * clean.seconds * (threat.channel.trials if threat.channel else 1)
+        return self._add(Unit(trained.label, job, attacked.examples, needs, seconds))
 
     def _add(self, unit: Unit) -> Unit:
+        """The unit, or an equal one that is planned already. That is how entries share an unaware attack."""
         return self._units.setdefault((unit.job.key, *unit.examples), unit)
 
     def _blocks(self, examples: Block, batch: int = 1) -> list[Block]:
@@ -244,14 +249,21 @@ class Plan:
             self._keys[id(component)] = component, digest(component.identity(), self.dependencies.of(component))
         return self._keys[id(component)][1]
 
-    @cached_property
-    def training_digest(self) -> str:
-        return digest(data_digest(self.sample.data.train), data_digest(self.sample.data.validation))
-
-    @property
-    def _labelled(self) -> Sequence[Example]:
-        return sorted(self.sample.data.test, key=lambda example: digest(example.id))[:LABELLED]
+    def _life(self, component: Component) -> str:
+        return self._run if is_plugin(component) else ""
 
     def _require_training_data(self, who: str) -> None:
         if not self.sample.data.train:
             raise InputError(f"{who} learns from training data, but the dataset has none. Give it `train`.")
+
+
+def _by_fingerprint(examples: Sequence[Example]) -> Block:
+    return {fingerprint(example): example for example in examples}
+
+
+def _aimed(attack: Attack, examples: Sequence[Example]) -> Block:
+    return _by_fingerprint([attack.aim(example) for example in examples[: attack.examples]])
+
+
+def _examples_at_once(attack: Attack, system: System) -> int:
+    return attack.examples_at_once(system.model, system.device) if isinstance(attack, Batched) else 1

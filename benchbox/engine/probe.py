@@ -11,6 +11,7 @@ import torch
 from benchbox.api.defense import Defense
 from benchbox.support.errors import WrongForm
 from benchbox.support.seeds import watch
+from benchbox.support.values import same
 
 REPEATS = 3
 
@@ -52,24 +53,8 @@ def check_count(outputs: Any, count: int, defense: Defense | None) -> None:
     sized = isinstance(outputs, Sized) and not isinstance(outputs, str | Mapping)
     sized = sized and getattr(outputs, "ndim", 1) > 0
     if not sized or len(outputs) != count:
-        shape = f" of the shape {tuple(outputs.shape)}" if hasattr(outputs, "shape") else ""
+        shape = f" of the shape {tuple(outputs.shape)}" if isinstance(outputs, torch.Tensor | np.ndarray) else ""
         raise WrongForm(
             f"The {'defense' if defense else 'model'}'s predict must return one output for each input. For {count} "
             f"it gave a {type(outputs).__name__}{shape or (f' of {len(outputs)}' if sized else '')}."
         )
-
-
-def same(first: Any, second: Any) -> bool:
-    """Whether two outputs or scores are equal but for rounding, however small their scale."""
-    first, second = plain(first), plain(second)
-    if not isinstance(first, float | list) or np.asarray(first).dtype.kind != "f":
-        return bool(first == second)
-    if np.shape(first) != np.shape(second):
-        return False
-    scale = np.abs(np.nan_to_num(first, posinf=0, neginf=0)).max(initial=0)
-    return bool(np.allclose(first, second, rtol=1e-4, atol=1e-5 * scale, equal_nan=True))
-
-
-def plain(output: Any) -> Any:
-    """An array or a tensor as lists."""
-    return output.tolist() if hasattr(output, "tolist") else output

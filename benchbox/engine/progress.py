@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Column
 
 from benchbox.engine import activity
-from benchbox.engine.plan import Unit
+from benchbox.engine.units import Unit
 from benchbox.report.escape import printable
 
 LOG_SECONDS = 10

@@ -15,14 +15,17 @@ from benchbox.cache import store
 from benchbox.engine import devices
 from benchbox.engine.collect import Collector
 from benchbox.engine.executors import dask, local
+from benchbox.engine.jobs.base import Kind
 from benchbox.engine.plan import Plan
 from benchbox.engine.progress import Progress, duration
-from benchbox.engine.scheduler import PRIORITY, Scheduler
+from benchbox.engine.records import Failure
+from benchbox.engine.scheduler import Scheduler
 from benchbox.report import folder
 from benchbox.report.escape import printable
 from benchbox.report.examples import previews
 from benchbox.results.io import slug
-from benchbox.results.metrics import Results, Scored
+from benchbox.results.metrics import Entry
+from benchbox.results.summary import Results
 from benchbox.suite import loader, sampling
 from benchbox.suite.loader import Selection
 from benchbox.suite.registry import Registry
@@ -112,9 +115,7 @@ class Run:
         """What is cached and what is left, with a rough time."""
         pending = self.scheduler.pending.values()
         total, left = Counter(unit.kind for unit in self.plan.units), Counter(p.unit.kind for p in pending)
-        lines = [
-            f"{kind}: {total[kind] - left[kind]} units cached, {left[kind]} left" for kind in PRIORITY if total[kind]
-        ]
+        lines = [f"{kind}: {total[kind] - left[kind]} units cached, {left[kind]} left" for kind in Kind if total[kind]]
         if pending:
             workers = min(self._most(local.local_slots(jobs, self.gpus.usable)), len(pending))
             seconds = max(sum(p.seconds for p in pending) / workers, *(p.seconds for p in pending))
@@ -135,7 +136,7 @@ class Run:
             with workers as pool, Progress(console, work, self._most(pool.slots())) as progress:
                 self.scheduler.run(pool, progress, verbose)
         collector = Collector(self.plan, self.registry)
-        results = Results([Scored(result) for result in collector.results()], target)
+        results = Results([Entry(result) for result in collector.results()], target)
         shown = previews(results, self.plan.suite.dataset.task, collector.files)
         for line in [*self.failures(), *folder.write(results, collector.files, shown)]:
             console.print(printable(line, lines=True))
@@ -150,9 +151,9 @@ class Run:
         seen: dict[str, str] = {}
         for unit in self.plan.units:
             for example, record in unit.records.items():
-                if "error" in record:
+                if isinstance(record, Failure):
                     place = f"{unit.kind} {unit.label}" + (f", example {example}" if example else "")
-                    seen.setdefault(record["error"], f"Failed: {place}: {record.get('trace', record['error'])}")
+                    seen.setdefault(record.message, f"Failed: {place}: {record.trace or record.message}")
         return list(seen.values())[:10]
 
 

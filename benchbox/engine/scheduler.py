@@ -16,16 +16,14 @@ from benchbox.engine import activity
 from benchbox.engine.deaths import Deaths
 from benchbox.engine.executors.local import Workers
 from benchbox.engine.executors.sending import Unsendable
-from benchbox.engine.jobs.base import Job
+from benchbox.engine.jobs.base import Job, Kind
 from benchbox.engine.jobs.check import CheckJob
-from benchbox.engine.plan import WHOLE, Kind, Unit
 from benchbox.engine.progress import Progress
-from benchbox.engine.worker import Items, execute
+from benchbox.engine.records import Checked, Failure
+from benchbox.engine.units import NO_EXAMPLE, Unit
+from benchbox.engine.worker import Item, Items, execute
 from benchbox.support.digests import sha
 from benchbox.support.errors import Disconnected, SetupError, WriteError
-
-# Checks go first, so that a refusal wastes nothing. Then long units, so that short ones fill the gaps at the end.
-PRIORITY: dict[Kind, int] = {"check": 0, "train": 1, "attack": 2, "judge": 3}
 
 
 @dataclass(frozen=True)
@@ -49,19 +47,19 @@ class Scheduler:
     def __init__(self, units: list[Unit], store: Store, fresh: bool = False) -> None:
         self.units, self.store, self.fresh = units, store, fresh
         self._cached: dict[str, dict[str, Record]] = {}
-        self._given_up: dict[str, Record] = {}
+        self._given_up: dict[str, Failure] = {}
         self._deaths = Deaths()
         self.pending: dict[Unit, Pending] = {}
         self.doubted: set[Unit] = set()
         """Units whose cached records hold only once a check has passed in this run."""
         for unit in units:
             if left := len(unit.examples) - self._restore(unit, trusting=True):
-                times = [record["seconds"] for record in self._cached[unit.job.key].values()]
+                times = [record.seconds for record in self._cached[unit.job.key].values()]
                 self.pending[unit] = Pending(unit, left, left * (fmean(times) if times else unit.seconds))
             # Benchbox's own systems are not stamped by their answers, so what follows their check can be looked up.
-            if presumed := unit.kind == "check" and unit in self.pending and not _asks_again(unit):
-                unit.records[WHOLE.id] = {"stamp": ""}
-            if presumed or _asks_again(unit) or not self.doubted.isdisjoint(unit.needs.values()):
+            if presumed := unit.kind is Kind.CHECK and unit in self.pending and not _asks_again(unit):
+                unit.records[NO_EXAMPLE.id] = Checked(stamp="")
+            if presumed or _asks_again(unit) or not self.doubted.isdisjoint(unit.waits_for):
                 self.doubted.add(unit)
 
     @property
@@ -76,7 +74,7 @@ class Scheduler:
         return {unit: guesses.get(unit, 0.0) for unit in self.units if unit in guesses or unit in self.doubted}
 
     def run(self, workers: Workers, progress: Progress, verbose: bool = False) -> None:
-        """Fill in the records of every unit. A failure becomes a record with an `error`."""
+        """Fill in the records of every unit. Where work fails, the record is a `Failure`."""
         for unit in self.doubted:
             unit.records.clear()
         for unit in self.units if self.fresh else []:
@@ -86,7 +84,7 @@ class Scheduler:
             self._loop(workers, progress, running, verbose)
         except Disconnected as error:
             for unit in self.units:
-                self._given_up[unit.job.key] = {"error": str(error)}
+                self._given_up[unit.job.key] = Failure(message=str(error))
                 self._restore(unit)
         finally:
             for each in running.values():
@@ -94,8 +92,8 @@ class Scheduler:
 
     def _loop(self, workers: Workers, progress: Progress, running: dict[Future, _Running], verbose: bool) -> None:
         work = self.work
-        order = {unit: (PRIORITY[unit.kind], index) for index, unit in enumerate(self.units)}
-        waits = {unit: {need for need in unit.needs.values() if need in work} for unit in work}
+        order = {unit: (list(Kind).index(unit.kind), index) for index, unit in enumerate(self.units)}
+        waits = {unit: {need for need in unit.waits_for if need in work} for unit in work}
         followers = defaultdict(list)
         ready: dict[str, list[tuple[int, int]]] = {"cuda": [], "cpu": []}
         for unit, needs in waits.items():
@@ -126,7 +124,7 @@ class Scheduler:
                     continue
                 started = self._next(unit)
                 progress.started(unit, started.activity)
-                arguments = started.job, started.items, started.activity, verbose, unit.has_plugins
+                arguments = started.job, started.items, started.activity, verbose
                 with _naming(unit):
                     running[workers.submit(free[0], execute, *arguments)] = started
                 continue
@@ -140,9 +138,10 @@ class Scheduler:
         job, items = unit.job, self._left(unit)
         if isinstance(job, CheckJob):
             job = replace(job, examples=[each for each in job.examples if not self._deaths.is_suspect(each)])
-            cached = self._cached[job.key]
-            items = {item: (WHOLE, needs | {"earlier": cached.get(item, {})}) for item, (_, needs) in items.items()}
-        clear = {item: each for item, each in items.items() if not self._deaths.is_suspect(each[0])}
+            for item, (_, needs) in items.items():
+                if isinstance(earlier := self._cached[job.key].get(item), Checked):
+                    needs.earlier = earlier
+        clear = {item: each for item, each in items.items() if not self._deaths.is_suspect(each.example)}
         return _Running(unit, job, clear or dict([items.popitem()]), self.store.activity(uuid.uuid4().hex))
 
     def _collect(self, ran: _Running, future: Future[dict[str, Record]], workers: Workers, progress: Progress) -> None:
@@ -162,9 +161,9 @@ class Scheduler:
         for item, record in records.items():
             example, needs = ran.items[item]
             unit.records[example.id] = record
-            if "error" not in record:
+            if not isinstance(record, Failure):
                 self._cached[unit.job.key][item] = record
-                if needs.get("earlier") and record["stamp"] != needs["earlier"]["stamp"]:
+                if needs.earlier and record.stamp != needs.earlier.stamp:
                     progress.say(f"{unit.label} answers differently than in the last run, whose results are not used.")
 
     def _blame(self, ran: _Running, error: Exception) -> str:
@@ -179,32 +178,33 @@ class Scheduler:
         to_blame = self._deaths.record(unit, culprit, first=culprit in (first, ""))
         reason = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
         if self._deaths.is_hopeless(unit):
-            self._given_up[job.key] = {"error": f"its worker died on every example that it was given: {reason}"}
+            self._given_up[job.key] = Failure(message=f"its worker died on every example that it was given: {reason}")
         elif to_blame and any(example.id == culprit for example in unit.examples.values()):
             place = f" on the example {culprit}{_excerpt(unit, culprit)}" if culprit else " or could not run it"
-            unit.records[culprit] = {"error": f"its worker died{place}: {reason}"}
+            unit.records[culprit] = Failure(message=f"its worker died{place}: {reason}")
         return f"A worker died in {unit.kind} {unit.label}" + (f", on the example {culprit}." if culprit else ".")
 
     def _restore(self, unit: Unit, trusting: bool = False) -> int:
         """Take what the cache holds for this unit, and return for how many examples it has a record."""
         key = unit.job.key
         if key not in self._cached:
-            self._cached[key] = {} if self.fresh else self.store.records(key)
+            self._cached[key] = {} if self.fresh else self.store.records(key, unit.job.returns)
         cached = self._cached[key] if trusting or not _asks_again(unit) else {}
-        for item, (example, needs) in self._left(unit).items():
-            failed = (record for record in needs.values() if "error" in record)
-            if record := next(failed, None) or cached.get(item) or self._given_up.get(key):
+        for item, (example, _) in self._left(unit).items():
+            if record := cached.get(item) or self._given_up.get(key):
                 unit.records[example.id] = record
         return len(unit.records)
 
     def _left(self, unit: Unit) -> Items:
-        """The examples that have no record yet but all that they need."""
+        """The examples that have no record yet but all that they need. One that builds on a failure inherits it."""
         items = {}
         for fingerprint, example in unit.examples.items():
-            if example.id not in unit.records and (needs := unit.needs_of(example)) is not None:
+            needs = None if example.id in unit.records else unit.needs_of(example)
+            if isinstance(needs, Failure):
+                unit.records[example.id] = needs
+            elif needs:
                 # Keyed by the content of what it builds on: redone weights or inputs redo what follows.
-                stamps = [record.get("stamp", "") for record in needs.values()]
-                items[sha("".join([fingerprint, *stamps]).encode())] = example, needs
+                items[sha((fingerprint + needs.stamp).encode())] = Item(example, needs)
         return items
 
 

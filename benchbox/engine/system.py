@@ -11,8 +11,10 @@ from benchbox.api.defense import Defense
 from benchbox.api.model import Model
 from benchbox.api.task import Task
 from benchbox.api.training import State, load_state
-from benchbox.cache.store import Record, Store
+from benchbox.cache.store import Store
+from benchbox.engine.records import Learned
 from benchbox.support.errors import InputError, SetupError
+from benchbox.toolkit.internals import own_tensor_versions
 
 KEPT = 4
 _loaded: dict[object, Any] = {}
@@ -20,7 +22,7 @@ _loaded: dict[object, Any] = {}
 
 @dataclass(frozen=True)
 class System:
-    """How to build a model with a defense. What was learned arrives in the records `weights` and `state`."""
+    """How to build a model with a defense. What they have learned arrives in records."""
 
     store: Store
     seed: int
@@ -39,22 +41,22 @@ class System:
     def task(self) -> Task:
         return self.model.task
 
-    def network(self, weights: Record | None) -> Any:
-        key = (self.model_key, self.model_life, self.device, weights and weights["file"])
+    def network(self, weights: Learned | None) -> Any:
+        key = (self.model_key, self.model_life, self.device, weights and weights.file)
         try:
-            return _once(key, lambda: self.model.load(self._read(weights), self.classes, self.device))
+            return _once(key, lambda: self.model.load(self.read(weights), self.classes, self.device))
         except InputError as error:
             raise SetupError(str(error)) from error
 
-    def fitted(self, state: Record | None) -> Defense | None:
+    def fitted(self, state: Learned | None) -> Defense | None:
         defense = self.defense
         if defense is None:
             return None
-        key = (self.defense_key, self.defense_life, state and state["file"])
-        return _once(key, lambda: defense.with_state(self._read(state)))
+        key = (self.defense_key, self.defense_life, state and state.file)
+        return _once(key, lambda: defense.with_state(self.read(state)))
 
-    def _read(self, record: Record | None) -> State:
-        return load_state(self.store.blob(record["file"]).read_bytes()) if record else {}
+    def read(self, record: Learned | None) -> State:
+        return load_state(self.store.blob(record.file).read_bytes()) if record and record.file else {}
 
 
 def _once(key: object, build: Callable[[], Any]) -> Any:
@@ -82,10 +84,4 @@ def unchanged(network: Any) -> Iterator[None]:
 def _version(network: Any) -> list[object]:
     if not isinstance(network, torch.nn.Module):
         return []
-    return [
-        (
-            module.training,
-            [t._version for t in (*module._parameters.values(), *module._buffers.values()) if t is not None],
-        )
-        for module in network.modules()
-    ]
+    return [(module.training, own_tensor_versions(module)) for module in network.modules()]

@@ -10,39 +10,51 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from benchbox.api.example import Example
-from benchbox.cache.store import WRITTEN, Record, Store
+from benchbox.cache.keys import is_plugin
+from benchbox.cache.store import WRITTEN, Record, Store, as_json
 from benchbox.engine import activity, devices
-from benchbox.engine.jobs.base import Job, Needs
-from benchbox.engine.jobs.train import TrainJob
+from benchbox.engine.jobs.base import Job, Kind, Steps
+from benchbox.engine.records import Failure, Needs
 from benchbox.support import seeds
-from benchbox.support.digests import digest
+from benchbox.support.digests import sha
 from benchbox.support.errors import InputError, SetupError, WriteError
 from benchbox.support.quiet import quiet_libraries, verbosity
 
 PACKAGES = ("benchbox-robustness", "numpy", "torch", "transformers")
 
-Items = dict[str, tuple[Example, Needs]]
+
+class Item(NamedTuple):
+    """One example of a unit, with the records that it builds on."""
+
+    example: Example
+    needs: Needs
 
 
-def execute(job: Job, items: Items, report_to: Path, verbose: bool, plugins: bool) -> dict[str, Record]:
-    """Run one unit and cache what did not fail. `plugins` says whether it may run code from outside benchbox."""
+Items = dict[str, Item]
+"""By their keys in the cache."""
+
+
+def execute(job: Job, items: Items, report_to: Path, verbose: bool) -> dict[str, Record]:
+    """Run one unit and cache what did not fail."""
     store = job.system.store
     with ExitStack() as stack:
         stack.enter_context(activity.reported_to(report_to))
-        if plugins:
+        if any(map(is_plugin, job.components)):
             stack.enter_context(_noting_writes(store))
         with verbosity(verbose), isolated(job.system.device):
-            records = dict(_in_turns(job, items))
-    made = {"at": time.time(), "packages": packages()}
-    if sound := {item: record | made for item, record in records.items() if "error" not in record}:
+            records = dict(in_turns(job, items))
+    now = time.time()
+    if sound := {item: record for item, record in records.items() if not isinstance(record, Failure)}:
+        for record in sound.values():
+            record.made_at, record.packages = now, packages()
         store.save(job.key, sound)
         shutil.rmtree(store.checkpoint(job.key), ignore_errors=True)
-    return records | sound
+    return records
 
 
 @cache
@@ -59,25 +71,25 @@ def _noting_writes(store: Store) -> Iterator[None]:
     paths = (path for path in sorted({Path(name).resolve() for name in written}) if path.is_file())
     own = store.root.resolve()
     if kept := [str(path) for path in paths if not path.is_relative_to(own) and "__pycache__" not in path.parts]:
-        store.save(WRITTEN, {path: {} for path in kept})
+        store.save(WRITTEN, {path: Record() for path in kept})
 
 
-def _in_turns(job: Job, items: Items) -> Iterator[tuple[str, Record]]:
+def in_turns(job: Job, items: Items) -> Iterator[tuple[str, Record]]:
     """Each example runs until it ends or has a question. Most jobs end all of theirs in the first turn."""
-    running = {item: job.steps(*each) for item, each in items.items()}
+    running = {item: _stamped(job.steps(*each)) for item, each in items.items()}
     answers: dict[str, Any] = dict.fromkeys(items)
     seconds, turn = dict.fromkeys(items, 0.0), 0
     while True:
         questions = {}
         for item, answer in answers.items():
             began = time.perf_counter()
-            activity.report(items[item][0].id)
-            seeds.seed_globals(seeds.derive(job.system.seed, type(job).__name__, items[item][0].id, turn))
+            activity.report(items[item].example.id)
+            seeds.seed_globals(seeds.derive(job.system.seed, type(job).__name__, items[item].example.id, turn))
             try:
                 questions[item] = (running[item].throw if isinstance(answer, Exception) else running[item].send)(answer)
             except StopIteration as end:
-                spent = seconds[item] + time.perf_counter() - began
-                yield item, {"stamp": digest(end.value), "seconds": spent} | end.value
+                end.value.seconds = seconds[item] + time.perf_counter() - began
+                yield item, end.value
             except (Exception, SystemExit) as error:
                 yield item, _failure(job, error)
             seconds[item] += time.perf_counter() - began
@@ -87,6 +99,13 @@ def _in_turns(job: Job, items: Items) -> Iterator[tuple[str, Record]]:
         answers = dict(zip(questions, _answers(job, list(questions.values())), strict=True))
         for item in questions:
             seconds[item] += (time.perf_counter() - began) / len(questions)
+
+
+def _stamped(steps: Steps) -> Steps:
+    record = yield from steps
+    if record.stamp is None:
+        record.stamp = sha(as_json(record))
+    return record
 
 
 def _answers(job: Job, questions: list[Any]) -> list[Any]:
@@ -101,15 +120,15 @@ def _answers(job: Job, questions: list[Any]) -> list[Any]:
     return [_answers(job, [each])[0] for each in questions]
 
 
-def _failure(job: Job, error: BaseException) -> Record:
+def _failure(job: Job, error: BaseException) -> Failure:
     """The record of a failed example. What would make every example fail is raised instead."""
     if isinstance(error, SetupError | WriteError):
         raise error
     if not isinstance(error, InputError):
-        return {"error": f"{type(error).__name__}: {error}", "trace": "".join(traceback.format_exception(error))}
-    if isinstance(job, TrainJob):
+        return Failure(message=f"{type(error).__name__}: {error}", trace="".join(traceback.format_exception(error)))
+    if job.kind is Kind.TRAIN:
         raise SetupError(str(error)) from error
-    return {"error": str(error)}
+    return Failure(message=str(error))
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchbox.results.metrics import Scored
+from benchbox.results.metrics import Entry
 from benchbox.results.ranking import Group
-from benchbox.results.schema import NONE, WORST
+from benchbox.results.schema import NONE, WORST, Outcome
 
 MOST_SERIES = 8
 ROC_POINTS = 200
@@ -90,18 +90,20 @@ def _sorted(values: list[object]) -> list[str]:
     return list(dict.fromkeys(map(str, ordered)))
 
 
-def _series(entry: Scored, points: list[tuple[float, float]]) -> Series:
+def _series(entry: Entry, points: list[tuple[float, float]]) -> Series:
     finite = [(round(min(x, 1), 3), round(y, 3)) for x, y in points if math.isfinite(x + y)]
     return Series(entry.about.defense.label, finite)
 
 
-def _point(entry: Scored, x: float, y: float) -> Series:
+def _point(entry: Entry, x: float, y: float) -> Series:
     return _series(entry, [(x, y)])
 
 
-def _roc(entry: Scored) -> Series:
+def _roc(entry: Entry) -> Series:
     rows = entry.rows.get(WORST, entry.rows[NONE][:0])
-    hostile, benign = (np.sort(rows.loc[rows["outcome"] == "success", column]) for column in ("score", "clean_score"))
+    hostile, benign = (
+        np.sort(rows.loc[rows["outcome"] == Outcome.SUCCESS, column]) for column in ("score", "clean_score")
+    )
     if not len(hostile):
         return _series(entry, [])
     cuts = np.unique([*hostile, *benign])[::-1]
@@ -110,10 +112,10 @@ def _roc(entry: Scored) -> Series:
     return _series(entry, [(0, 0), *zip(false.tolist(), true.tolist(), strict=True), (1, 1)])
 
 
-def _adapted(entry: Scored) -> Series:
+def _adapted(entry: Entry) -> Series:
     return _point(entry, *(entry.get(entry.strongest(adaptive), "auc").value for adaptive in (False, True)))
 
 
-def _by_attack(entry: Scored, measure: str) -> Series:
+def _by_attack(entry: Entry, measure: str) -> Series:
     labels = [attack.label for attack in entry.about.attacks]
     return _series(entry, [(entry.get(a, measure).value, entry.get(a, "accuracy").value) for a in labels])

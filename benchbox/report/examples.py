@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchbox.report.previews import Preview
-from benchbox.results.metrics import Results, Scored
-from benchbox.results.schema import NONE
+from benchbox.results.metrics import Entry
+from benchbox.results.schema import NONE, Outcome
+from benchbox.results.summary import Results
 
 if TYPE_CHECKING:
     from benchbox.api.task import Task
@@ -35,7 +36,7 @@ def previews(results: Results, task: "Task", files: Mapping[str, Path]) -> list[
     return [preview for preview in shown if preview.panels]
 
 
-def _successes(entry: Scored, attack: str) -> Iterator[tuple[Scored, dict[Any, Any]]]:
+def _successes(entry: Entry, attack: str) -> Iterator[tuple[Entry, dict[Any, Any]]]:
     rows = entry.rows[attack]
-    for row in rows[rows["outcome"] == "success"].drop_duplicates("example").head(SHOWN).to_dict("records"):
+    for row in rows[rows["outcome"] == Outcome.SUCCESS].drop_duplicates("example").head(SHOWN).to_dict("records"):
         yield entry, row

@@ -7,8 +7,9 @@ import pandas as pd
 
 from benchbox.report.escape import csv_text
 from benchbox.results.io import slug
-from benchbox.results.metrics import Results, Scored
+from benchbox.results.metrics import Entry
 from benchbox.results.schema import NONE
+from benchbox.results.summary import Results
 from benchbox.support.digests import digest
 from benchbox.support.errors import InputError
 from benchbox.support.outdir import OutDir
@@ -42,7 +43,7 @@ def export(results: Results, destination: Path) -> dict[str, int]:
     return counts
 
 
-def _files(entry: Scored, rows: pd.DataFrame, run: Path) -> dict[str, bytes | Path]:
+def _files(entry: Entry, rows: pd.DataFrame, run: Path) -> dict[str, bytes | Path]:
     clean = entry.rows[NONE].set_index("example")["input"]
     suffix = entry.about.task.suffix
     files: dict[str, bytes | Path] = {}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchbox.report import escape, pages, tables
 from benchbox.report.previews import Preview
-from benchbox.results.io import Result
-from benchbox.results.metrics import SUMMARY, Results
+from benchbox.results.io import ResultFile
+from benchbox.results.summary import SUMMARY, Results
 from benchbox.support.digests import digest
 from benchbox.support.errors import InputError
 from benchbox.support.outdir import OutDir
@@ -36,8 +36,8 @@ def write(results: Results, inputs: Mapping[str, Path], previews: list[Preview])
     return notes
 
 
-def _supersedes(new: Result, path: Path) -> bool:
+def _supersedes(new: ResultFile, path: Path) -> bool:
     try:
-        return new.repeats(Result.read(path))
+        return new.repeats(ResultFile.read(path))
     except InputError:
         return False

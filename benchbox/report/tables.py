@@ -7,30 +7,15 @@ from dataclasses import dataclass, replace
 
 from benchbox.api.measure import Measure
 from benchbox.results import audit, ranking
-from benchbox.results.metrics import Scored
+from benchbox.results.metrics import Entry
 from benchbox.results.ranking import Group, Standing
-from benchbox.results.schema import NONE, OUTCOMES, WORST, Part, Provenance
+from benchbox.results.schema import METRICS, NONE, WORST, Outcome, Part, Provenance
 from benchbox.results.statistics import Estimate
 
 # In place of an attack's label: each entry's strongest attack of that kind. No label can be blank.
 UNAWARE, ADAPTIVE = "", " "
 
 SOURCE = "Source"
-
-# Title, and whether the metric is a share that reads best as a percentage.
-METRICS = {
-    "auc": ("AUC", False),
-    "tpr": ("Detected", True),
-    "fpr": ("False alarms", True),
-    "noise_fpr": ("False alarms on noise", True),
-    "evasion_rate": ("Evaded", True),
-    "threshold": ("Threshold", False),
-    "accuracy": ("Accuracy", True),
-    "robust_accuracy": ("Robust accuracy", True),
-    "accuracy_shift": ("Accuracy shift", True),
-    "attack_success": ("Attack success", True),
-    "queries": ("Queries", False),
-}
 
 
 @dataclass(frozen=True)
@@ -64,7 +49,7 @@ class Section:
     tables: list[Table]
 
 
-def sections(entries: list[Scored]) -> list[Section]:
+def sections(entries: list[Entry]) -> list[Section]:
     found = [_section(group) for group in ranking.groups(entries)]
     titles = Counter(section.title for section in found)
     found = [_told_apart(section) if titles[section.title] > 1 else section for section in found]
@@ -100,7 +85,8 @@ def figure(estimate: Estimate, share: bool, exact: bool = False) -> Cell:
 def _section(group: Group) -> Section:
     about = group.entries[0].about
     builder = _Builder(group)
-    tables = [builder.detectors(), builder.defenses(), builder.detection(), builder.attacks(), builder.sources()]
+    tables = [builder.detectors(), builder.defenses(), builder.detection(), builder.attacks()]
+    tables += [builder.own_measures(), builder.sources()]
     suites = ", ".join(sorted({entry.about.suite for entry in group.entries}))
     title = f"{suites}: {about.model.label} on {about.dataset.label}" + (f", seed {about.seed}" if about.seed else "")
     return Section(group, title, _facts(group, about), [table for table in tables if table.rows])
@@ -115,8 +101,15 @@ def _facts(group: Group, about: Provenance) -> list[str]:
         f"{about.examples} examples, seed {about.seed}, budget: {', '.join(limits) or 'none'}.",
         *([f"The training set has {about.training_examples:,} examples."] if about.training_examples else []),
         *dict.fromkeys(part.note for part in parts if part.note),
+        *filter(None, map(_certificates, group.entries)),
         *([f"Shown but not ranked on: {', '.join(unranked)}."] if unranked else []),
     ]
+
+
+def _certificates(entry: Entry) -> str | None:
+    if math.isnan(confidence := entry.rows[NONE]["certificate_confidence"].min()):
+        return None
+    return f"{entry.about.defense.label} states a confidence of {100 * confidence:g}% for each of its certificates."
 
 
 class _Builder:
@@ -142,7 +135,8 @@ class _Builder:
         return self._ranking("Detectors", caption, self.detecting, shown)
 
     def defenses(self) -> Table:
-        shown = [(WORST, "robust_accuracy", ""), (NONE, "accuracy", "Clean accuracy")]
+        shown = [(WORST, "robust_accuracy", ""), (NONE, "certified_accuracy", ""), (NONE, "accuracy", "Clean accuracy")]
+        shown += [(NONE, "abstention_rate", "")]
         shown += [(NONE, measure.name, "") for measure in self._over("clean")]
         shown += [(WORST, "accuracy_shift", "")]
         shown += [(WORST, measure.name, "") for measure in self._over("successes")[:1]]
@@ -155,9 +149,20 @@ class _Builder:
         return self._by_attack("Detectors by attack", self.detecting, [*metrics, "queries"])
 
     def attacks(self) -> Table:
-        metrics = ["accuracy", "robust_accuracy", "accuracy_shift", "attack_success"]
+        metrics = ["accuracy", "robust_accuracy", "accuracy_shift", "attack_success", "abstention_rate"]
         metrics += [measure.name for measure in self.measures if measure.over != "clean"]
         return self._by_attack("Defenses by attack", self.defending, [*metrics, "queries"])
+
+    def own_measures(self) -> Table:
+        rows = [
+            [Cell(entry.about.defense.label), Cell(attack), Cell(measure.title), figure(estimate, measure.share)]
+            for entry in (standing.entry for standing in [*self.detecting, *self.defending])
+            for measure in entry.about.defense_measures
+            for attack in entry.rows
+            if (estimate := entry.get(attack, measure.name)).n
+        ]
+        caption = "Each defense reports these about itself. They decide no rank."
+        return Table("Defenses' own measures", caption, ["Defense", "Attack", "Measure", "Value"], rows)
 
     def sources(self) -> Table:
         parts: list[tuple[str, Part]] = [("dataset", self.about.dataset), ("model", self.about.model)]
@@ -173,7 +178,7 @@ class _Builder:
     def _over(self, over: str) -> list[Measure]:
         return [measure for measure in self.measures if measure.over == over]
 
-    def _cell(self, entry: Scored, attack: str, metric: str) -> Cell:
+    def _cell(self, entry: Entry, attack: str, metric: str) -> Cell:
         if attack in (UNAWARE, ADAPTIVE):
             attack = entry.strongest(attack == ADAPTIVE)
         return figure(entry.get(attack, metric), self.names[metric][1], exact=metric == "threshold")
@@ -221,6 +226,6 @@ def _credit(part: Part) -> str:
     return "; ".join(filter(None, [f"{part.package} {part.version}".strip(), authors]))
 
 
-def _outcomes(entry: Scored, attack: str) -> str:
+def _outcomes(entry: Entry, attack: str) -> str:
     counts = entry.rows[attack]["outcome"].value_counts()
-    return ", ".join(f"{counts[name]} {name.replace('_', ' ')}" for name in OUTCOMES if name in counts)
+    return ", ".join(f"{counts[name]} {name.replace('_', ' ')}" for name in Outcome if name in counts)

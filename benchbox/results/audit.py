@@ -5,44 +5,44 @@ from collections.abc import Callable
 import pandas as pd
 
 from benchbox.results import coverage, statistics
-from benchbox.results.metrics import SURVIVED, Scored, untried_share
-from benchbox.results.schema import NONE, WORST
+from benchbox.results.metrics import SURVIVED, Entry, untried_share
+from benchbox.results.schema import NONE, WORST, Outcome
 
 FEWEST_SUCCESSES = 10
 FEWEST_ANSWERS = 5
 NOTABLE_SHARE = 0.05
 
 
-def undeclared_randomness(entry: Scored) -> bool:
+def undeclared_randomness(entry: Entry) -> bool:
     return bool((entry.result.rows["undeclared"] == 1).any())
 
 
-def flat_gradients(entry: Scored) -> bool:
+def flat_gradients(entry: Entry) -> bool:
     return any(
         entry.rows[label]["flat_steps"].sum() > 0.5 * entry.rows[label]["queries"].sum() for label in _own(entry)
     )
 
 
-def flat_scores(entry: Scored) -> bool:
+def flat_scores(entry: Entry) -> bool:
     return any(coverage.is_blind(entry, label) for label in _own(entry))
 
 
-def untried_examples(entry: Scored) -> bool:
+def untried_examples(entry: Entry) -> bool:
     if (rows := entry.rows.get(WORST)) is None:
         return False
-    return bool(untried_share(rows) + (rows["outcome"] == "infeasible").mean() >= NOTABLE_SHARE)
+    return bool(untried_share(rows) + (rows["outcome"] == Outcome.INFEASIBLE).mean() >= NOTABLE_SHARE)
 
 
-def over_budget(entry: Scored) -> bool:
+def over_budget(entry: Entry) -> bool:
     """Whether examples survived only in that every input made for them broke the budget."""
     if not entry.ranked_on:
         return False
     rows = pd.concat(entry.rows[label] for label in entry.ranked_on)
-    refused = (rows["outcome"] == "out_of_budget") & (rows["exhausted"] != 1)
+    refused = (rows["outcome"] == Outcome.OUT_OF_BUDGET) & (rows["exhausted"] != 1)
     return bool(refused.groupby(rows["example"].to_numpy()).all().mean() >= NOTABLE_SHARE)
 
 
-def model_never_asked(entry: Scored) -> bool:
+def model_never_asked(entry: Entry) -> bool:
     """Whether the undefended model only met inputs that were made without it, such as those of a table."""
     if entry.about.defense.label != NONE or not entry.ranked_on:
         return False
@@ -51,7 +51,7 @@ def model_never_asked(entry: Scored) -> bool:
     return not asked and bool(entry.rows[WORST]["outcome"].isin(SURVIVED).any())
 
 
-def degenerate(entry: Scored) -> bool:
+def degenerate(entry: Entry) -> bool:
     """Whether the answers to clean inputs vary far less than the truth does."""
     rows = entry.rows[NONE].dropna(subset="answer_id").drop_duplicates("source")
     if len(rows) < FEWEST_ANSWERS:
@@ -60,7 +60,7 @@ def degenerate(entry: Scored) -> bool:
     return answers < 0.1 * labels
 
 
-def weak_adaptive_attack(entry: Scored) -> bool:
+def weak_adaptive_attack(entry: Entry) -> bool:
     if entry.about.defense.label == NONE:
         return False
     found = [[entry.by_source(label).dropna() for label in _labels(entry, adaptive)] for adaptive in (True, False)]
@@ -71,40 +71,44 @@ def weak_adaptive_attack(entry: Scored) -> bool:
     return bool(gap.sum() > 0 and statistics.paired_p(gap.to_numpy()) < 0.05)
 
 
-def still_rising(entry: Scored) -> bool:
+def still_rising(entry: Entry) -> bool:
     """Whether an attack that left examples unbroken was still breaking others when its steps or queries ended."""
     for label in entry.ranked_on:
         rows = entry.rows[label]
-        rows = rows[rows["outcome"].isin(["success", "failure", "out_of_budget"])]
+        rows = rows[rows["outcome"].isin([Outcome.SUCCESS, Outcome.FAILURE, Outcome.OUT_OF_BUDGET])]
         late = (rows["found_at"] > 0.75 * rows["query_limit"]) | (rows["exhausted"] == 1)
         if rows["found_at"].isna().any() and late.mean() >= 0.1:
             return True
     return False
 
 
-def unconfirmed_successes(entry: Scored) -> bool:
+def unconfirmed_successes(entry: Entry) -> bool:
     """Whether every adaptive attack that claims successes sees more than a fifth of them fail in judging."""
     claims = (entry.rows[label].dropna(subset="found_at") for label in _labels(entry, adaptive=True))
-    outcomes = [rows.loc[rows["outcome"] != "already_wrong", "outcome"] for rows in claims]
-    shares = [(each != "success").mean() for each in outcomes if len(each)]
+    outcomes = [rows.loc[rows["outcome"] != Outcome.ALREADY_WRONG, "outcome"] for rows in claims]
+    shares = [(each != Outcome.SUCCESS).mean() for each in outcomes if len(each)]
     return bool(shares) and min(shares) > 0.2
 
 
-def no_adaptive_attack(entry: Scored) -> bool:
+def no_adaptive_attack(entry: Entry) -> bool:
     return entry.about.defense.label != NONE and not _labels(entry, adaptive=True)
 
 
-def few_successes(entry: Scored) -> bool:
+def few_successes(entry: Entry) -> bool:
     return entry.about.detector and entry.get(WORST, "auc").n < FEWEST_SUCCESSES
 
 
-def unreachable_threshold(entry: Scored) -> bool:
+def unreachable_threshold(entry: Entry) -> bool:
     """Whether no score at all, benign or not, lies above the threshold."""
     highest = entry.result.rows[["score", "selection_score", "noise_score"]].max(axis=None)
     return entry.about.detector and bool(highest <= entry.threshold.value)
 
 
-CHECKS: dict[str, Callable[[Scored], bool]] = {
+def broken_certificates(entry: Entry) -> bool:
+    return entry.certificates_fail
+
+
+CHECKS: dict[str, Callable[[Entry], bool]] = {
     "undeclared randomness": undeclared_randomness,
     "flat gradients": flat_gradients,
     "flat scores": flat_scores,
@@ -118,19 +122,20 @@ CHECKS: dict[str, Callable[[Scored], bool]] = {
     "no adaptive attack": no_adaptive_attack,
     "few successes": few_successes,
     "unreachable threshold": unreachable_threshold,
+    "broken certificates": broken_certificates,
 }
 
 
-def flags(entry: Scored) -> list[str]:
+def flags(entry: Entry) -> list[str]:
     return [name for name, raised in CHECKS.items() if raised(entry)]
 
 
-def _own(entry: Scored) -> list[str]:
+def _own(entry: Entry) -> list[str]:
     """The attacks that tell on this entry. The others took their gradients and scores from the bare model."""
     return entry.ranked_on if entry.about.defense.label == NONE else _labels(entry, adaptive=True)
 
 
-def _labels(entry: Scored, adaptive: bool) -> list[str]:
+def _labels(entry: Entry, adaptive: bool) -> list[str]:
     attacks = (attack for attack in entry.about.attacks if attack.ranked and not attack.skipped)
     return [attack.label for attack in attacks if attack.adaptive == adaptive]
 

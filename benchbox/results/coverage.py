@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from benchbox.results.metrics import MOSTLY, SURVIVED, Scored, is_untried, untried_share
-from benchbox.results.schema import NONE, WORST
+from benchbox.results.metrics import MOSTLY, SURVIVED, Entry, is_untried, untried_share
+from benchbox.results.schema import NONE, WORST, Outcome
 
 
-def shortfall(entry: Scored, undefended: Scored | None) -> str:
-    """Why the ranking attacks prove nothing about this entry, or nothing if they do."""
+def shortfall(entry: Entry, undefended: Entry | None) -> str | None:
+    """Why the ranking attacks prove nothing about this entry, or None if they do."""
     rows = entry.rows[WORST]
-    infeasible = rows[rows["outcome"] == "infeasible"]
+    infeasible = rows[rows["outcome"] == Outcome.INFEASIBLE]
     # An attack may find a few goals out of reach. But a table made elsewhere may have left out just its failures.
     if (infeasible["untried"] == 1).any() or len(infeasible) > MOSTLY * len(rows):
         return f"only {len(rows) - len(infeasible)} of {len(rows)} examples were attacked"
@@ -19,10 +19,10 @@ def shortfall(entry: Scored, undefended: Scored | None) -> str:
         return "the scores gave the attacks nothing to follow"
     if undefended and _unbroken(undefended) and _unbroken(entry):
         return "no attack fooled even the undefended model"
-    return ""
+    return None
 
 
-def is_blind(entry: Scored, attack: str) -> bool:
+def is_blind(entry: Entry, attack: str) -> bool:
     """Whether most of the examples that survived this attack gave it one and the same score for every query.
 
     A defense that undoes each swap does so too. But its score still differs from text to text, where a system that
@@ -35,6 +35,6 @@ def is_blind(entry: Scored, attack: str) -> bool:
     return len(flat) > MOSTLY * len(survivors) and flat.nunique() <= most
 
 
-def _unbroken(entry: Scored) -> bool:
+def _unbroken(entry: Entry) -> bool:
     outcomes = entry.rows.get(WORST, pd.DataFrame({"outcome": []}))["outcome"]
-    return bool(outcomes.isin(SURVIVED).any() and not (outcomes == "success").any())
+    return bool(outcomes.isin(SURVIVED).any() and not (outcomes == Outcome.SUCCESS).any())

@@ -17,10 +17,10 @@ from benchbox.results.schema import (
     MAX_EXAMPLES,
     NONE,
     NUMBERS,
-    OUTCOMES,
     RESERVED,
     SCORES,
     SHARES,
+    Outcome,
     Provenance,
 )
 from benchbox.support.digests import digest
@@ -31,16 +31,17 @@ MAX_BYTES = 500_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class ResultFile:
     """All that is known about one model with one defense."""
 
     about: Provenance
     rows: pd.DataFrame
 
     @classmethod
-    def build(cls, about: Provenance, rows: pd.DataFrame) -> "Result":
+    def build(cls, about: Provenance, rows: pd.DataFrame) -> "ResultFile":
         """Give the rows their full set of typed columns, or raise `ValueError`."""
-        measures = [name for m in about.task.measures for name in (m.column or m.name, m.per) if name]
+        declared = [*about.task.measures, *about.defense_measures]
+        measures = [name for each in declared for name in (each.column or each.name, each.per) if name]
         numbers = list(dict.fromkeys([*NUMBERS, *measures]))
         rows = rows.reindex(columns=[*KEYS, *numbers, *(name for name in CONTENT if name in rows)])
         rows = rows.astype(dict.fromkeys(numbers, float)).replace([np.inf, -np.inf], np.nan)
@@ -52,7 +53,7 @@ class Result:
         return cls(about, rows)
 
     @classmethod
-    def read(cls, path: Path) -> "Result":
+    def read(cls, path: Path) -> "ResultFile":
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a result file may be at most {MAX_BYTES:,} bytes")
         try:
@@ -72,21 +73,27 @@ class Result:
 
     def dump(self) -> bytes:
         rows = self.rows.dropna(axis="columns", how="all")
-        head = {"format": FORMAT, "provenance": self.about.model_dump(mode="json"), "columns": list(rows)}
+        about = self.about.model_dump(
+            mode="json", exclude=set() if self.about.defense_measures else {"defense_measures"}
+        )
+        head = {"format": FORMAT, "provenance": about, "columns": list(rows)}
         lines = ",\n".join(map(_ROW.encode, _values(rows)))
         return f'{json.dumps(head, indent=1).removesuffix("}").rstrip()},\n "rows": [\n{lines}\n]}}\n'.encode()
 
-    def covers(self, other: "Result") -> bool:
+    def covers(self, other: "ResultFile") -> bool:
         """Whether this measures all that `other` does, with the same components, options and data."""
         calibrations = {each.about.calibration_digest for each in (self, other) if each.about.detector}
         return self._subject() == other._subject() and len(calibrations) < 2 and other._measured() <= self._measured()
 
-    def repeats(self, other: "Result") -> bool:
+    def repeats(self, other: "ResultFile") -> bool:
         """Whether every row of `other`, but for errors, stands here unchanged. Then nothing is lost with `other`."""
         # Times vary, and the numbers that stand for answers depend on which other answers there are.
         columns = [name for name in other.rows.dropna(axis="columns", how="all") if name not in _INCIDENTAL]
         mine, theirs = (
-            {_ROW.encode(row) for row in _values(each.rows[each.rows["outcome"] != "error"].reindex(columns=columns))}
+            {
+                _ROW.encode(row)
+                for row in _values(each.rows[each.rows["outcome"] != Outcome.ERROR].reindex(columns=columns))
+            }
             for each in (self, other)
         )
         return self._subject() == other._subject() and other._measured() <= self._measured() and theirs <= mine
@@ -97,7 +104,7 @@ class Result:
 
     def _measured(self) -> set[tuple[str, str]]:
         attacks = {attack.label: attack.identity for attack in self.about.attacks}
-        rows = self.rows[self.rows["outcome"] != "error"]
+        rows = self.rows[self.rows["outcome"] != Outcome.ERROR]
         return set(zip(rows["attack"].replace(attacks), rows["example"], strict=True))
 
     @property
@@ -119,18 +126,18 @@ def slug(label: str) -> str:
     return re.sub(r"[^\w-]+", "-", label).strip("-").encode()[:60].decode(errors="ignore") or "unnamed"
 
 
-def read_folder(folder: Path) -> dict[Path, Result]:
-    return {path: Result.read(path) for path in sorted(folder.rglob("*.json"))}
+def read_folder(folder: Path) -> dict[Path, ResultFile]:
+    return {path: ResultFile.read(path) for path in sorted(folder.rglob("*.json"))}
 
 
 def _check(about: Provenance, rows: pd.DataFrame) -> None:
-    judged = rows[~rows["outcome"].isin(["error", "infeasible"])]
+    judged = rows[~rows["outcome"].isin([Outcome.ERROR, Outcome.INFEASIBLE])]
     attacked = judged[~judged["attack"].isin(RESERVED)]
     needed = ["accuracy", "majority", "selection", *(["score", "selection_score"] if about.detector else [])]
     needed_attacked = ["clean_accuracy", *(["clean_score"] if about.detector else [])]
     faults = {
         "a key is not text": not all(pd.api.types.infer_dtype(rows[k], skipna=False) == "string" for k in KEYS),
-        "an unknown outcome": not rows["outcome"].isin(OUTCOMES).all(),
+        "an unknown outcome": not rows["outcome"].isin(list(Outcome)).all(),
         "an undeclared attack": not rows["attack"].isin([NONE, CALIBRATION, *(a.label for a in about.attacks)]).all(),
         "a share outside 0 to 1": ((rows[SHARES] < 0) | (rows[SHARES] > 1)).any(axis=None),
         "a missing value": judged[needed].isna().any(axis=None) or attacked[needed_attacked].isna().any(axis=None),

@@ -2,32 +2,29 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import pandas as pd
 
 from benchbox.api.measure import Measure
 from benchbox.results import statistics
-from benchbox.results.io import Result, read_folder
-from benchbox.results.schema import CALIBRATION, NONE, WORST
+from benchbox.results.io import ResultFile
+from benchbox.results.schema import CALIBRATION, METRICS, NONE, WORST, Outcome
 from benchbox.results.statistics import Estimate
-from benchbox.support.errors import InputError
 
 FALSE_ALARMS = 0.05
 MOSTLY = 0.5
+IMPLAUSIBLE = 0.01
 SURVIVAL = ("accuracy", "robust_accuracy", "accuracy_shift", "attack_success", "evasion_rate")
-SURVIVED = ("failure", "out_of_budget")
-SUMMARY = ["suite", "dataset", "model", "defense", "attack", "metric", "value", "low", "high", "n"]
+SURVIVED = (Outcome.FAILURE, Outcome.OUT_OF_BUDGET)
 
 Metrics = Iterator[tuple[str, Estimate]]
 
 
-class Scored:
+class Entry:
     """One result with its rows by attack, `worst` included, and the metrics of each."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: ResultFile) -> None:
         self.result, self.about = result, result.about
         rows = result.rows
         by_attack = dict(iter(rows.groupby("attack", sort=False)))
@@ -52,6 +49,19 @@ class Scored:
     def get(self, attack: str, metric: str) -> Estimate:
         return self.metrics.get(attack, {}).get(metric, Estimate())
 
+    @cached_property
+    def certificates_fail(self) -> bool:
+        """Whether more certified examples were lost than the certificates' own confidence allows."""
+        clean = self.rows[NONE]
+        certified = clean[clean["certified"] == 1]
+        if certified.empty:
+            return False
+        worst = self.rows.get(WORST, clean)
+        lost = certified["example"].isin(worst.loc[worst["majority"] == 0, "example"]) | (certified["majority"] == 0)
+        # Each example has this chance of being certified in error.
+        chance = 1 - certified["certificate_confidence"].fillna(1).min()
+        return statistics.binomial_tail(int(lost.sum()), len(clean), chance) < IMPLAUSIBLE
+
     def strongest(self, adaptive: bool) -> str:
         """The adaptive or the unaware attack with the lowest AUC, a ranking one if there is any, or nothing."""
         found = [
@@ -66,7 +76,7 @@ class Scored:
         rows = self.rows[attack]
         if not self.about.detector:
             return robustness(rows).groupby(rows["source"]).mean()
-        hits, sources = rows[rows["outcome"] == "success"], rows["source"].unique()
+        hits, sources = rows[rows["outcome"] == Outcome.SUCCESS], rows["source"].unique()
         if hits.empty:
             return pd.Series(math.nan, sources)
         shares = statistics.auc_shares(hits["score"].to_numpy(), hits["clean_score"].to_numpy())
@@ -75,9 +85,9 @@ class Scored:
 
     def _worst(self) -> pd.DataFrame:
         rows = pd.concat([self.rows[label] for label in self.ranked_on], ignore_index=True)
-        place = rows["outcome"].map({"error": 0, "infeasible": 2}).fillna(1)
+        place = rows["outcome"].map({Outcome.ERROR: 0, Outcome.INFEASIBLE: 2}).fillna(1)
         if self.about.detector:
-            keys = {"place": place, "missed": rows["outcome"] != "success", "by": rows["selection_score"]}
+            keys = {"place": place, "missed": rows["outcome"] != Outcome.SUCCESS, "by": rows["selection_score"]}
         else:
             keys = {"place": place, "by": rows["selection"]}
             if size := self.about.task.changed_share:
@@ -86,7 +96,7 @@ class Scored:
         order = pd.DataFrame(keys).sort_values(list(keys), kind="stable").index
         worst = rows.loc[order].drop_duplicates("example").set_index("example", drop=False)
         # An example is untried only if no attack could try it.
-        tried = (rows["untried"] != 1) & (rows["outcome"] != "infeasible")
+        tried = (rows["untried"] != 1) & (rows["outcome"] != Outcome.INFEASIBLE)
         marked = (rows["untried"] == 1).groupby(rows["example"]).any()
         worst["untried"] = (marked & ~tried.groupby(rows["example"]).any()).astype(float)
         # The attacker may also submit the input as it is.
@@ -100,14 +110,22 @@ class Scored:
         judged = _judged(rows)
         if self.about.task.classifier:
             yield "accuracy", _rate(survival(rows, "accuracy"), rows)
+        if judged["abstained"].notna().any():
+            yield "abstention_rate", _rate(judged["abstained"].dropna(), rows)
         if attack == NONE:
+            if judged["certified"].notna().any():
+                # A bound that the attacks have broken is no bound, so there is no figure for it.
+                yield (
+                    "certified_accuracy",
+                    Estimate() if self.certificates_fail else _rate(survival(rows, "certified"), rows),
+                )
             yield from self._measures({"clean": judged})
             if self.about.detector:
                 yield "threshold", self.threshold
                 yield "fpr", self._flagged(judged, "score")
             return
-        attacked = judged[judged["outcome"] != "already_wrong"]
-        successes = judged[judged["outcome"] == "success"]
+        attacked = judged[judged["outcome"] != Outcome.ALREADY_WRONG]
+        successes = judged[judged["outcome"] == Outcome.SUCCESS]
         lost = judged["clean_accuracy"] - judged["accuracy"]
         yield "attack_success", statistics.rate(lost, judged["source"], judged["clean_accuracy"])
         yield "robust_accuracy", _rate(robustness(rows), rows)
@@ -127,9 +145,9 @@ class Scored:
         yield "fpr", self._flagged(rows, "clean_score")
         if successes["noise_score"].notna().any():
             yield "noise_fpr", self._flagged(successes, "noise_score")
-        tried = rows[~rows["outcome"].isin(["infeasible", "already_wrong"])]
-        slipped = (tried["outcome"] == "success") & (tried["score"] <= self.threshold.value)
-        evaded = slipped | (tried["outcome"] == "error")
+        tried = rows[~rows["outcome"].isin([Outcome.INFEASIBLE, Outcome.ALREADY_WRONG])]
+        slipped = (tried["outcome"] == Outcome.SUCCESS) & (tried["score"] <= self.threshold.value)
+        evaded = slipped | (tried["outcome"] == Outcome.ERROR)
         yield "evasion_rate", statistics.rate(evaded, tried["source"]) if self.threshold.n else Estimate()
 
     def _flagged(self, rows: pd.DataFrame, column: str) -> Estimate:
@@ -138,19 +156,20 @@ class Scored:
         return statistics.rate(flagged, rows["source"]) if self.threshold.n else Estimate()
 
     def _measures(self, groups: dict[str, pd.DataFrame]) -> Metrics:
-        for measure in self.about.task.measures:
+        own = [each for each in self.about.defense_measures if each.name not in METRICS]
+        for measure in (*own, *self.about.task.measures):
             if measure.over in groups:
                 yield measure.name, _measure(measure, groups[measure.over])
 
 
 def _judged(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[~rows["outcome"].isin(["error", "infeasible"])]
+    return rows[~rows["outcome"].isin([Outcome.ERROR, Outcome.INFEASIBLE])]
 
 
 def untried_share(rows: pd.DataFrame) -> float:
     """Of the examples that there was to break, the share that survived without a real try."""
-    attacked = rows[rows["outcome"].isin(["success", *SURVIVED])]
-    return float(((attacked["untried"] == 1) & (attacked["outcome"] != "success")).sum() / max(1, len(attacked)))
+    attacked = rows[rows["outcome"].isin([Outcome.SUCCESS, *SURVIVED])]
+    return float(((attacked["untried"] == 1) & (attacked["outcome"] != Outcome.SUCCESS)).sum() / max(1, len(attacked)))
 
 
 def is_untried(rows: pd.DataFrame) -> bool:
@@ -161,7 +180,7 @@ def is_untried(rows: pd.DataFrame) -> bool:
 
 def survival(rows: pd.DataFrame, column: str) -> pd.Series:
     """`column` for each feasible row, with an error counted against the defense."""
-    return rows.loc[rows["outcome"] != "infeasible", column].fillna(0)
+    return rows.loc[rows["outcome"] != Outcome.INFEASIBLE, column].fillna(0)
 
 
 def robustness(rows: pd.DataFrame) -> pd.Series:
@@ -180,57 +199,3 @@ def _measure(measure: Measure, rows: pd.DataFrame) -> Estimate:
         return statistics.mean(rows[column], rows["source"])
     estimate = statistics.mean(rows[column], rows["source"], rows[measure.per])
     return statistics.with_wilson(estimate, rows[measure.per].sum()) if measure.share else estimate
-
-
-@dataclass(frozen=True)
-class Results:
-    """What `benchbox.run` and `benchbox.load` return."""
-
-    entries: list[Scored]
-    folder: Path
-
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        """One line for each model, defense, attack and metric, as in `summary.csv`."""
-        lines = [
-            (
-                *_labels(entry),
-                attack,
-                metric,
-                *(x if metric == "threshold" else _tidy(x) for x in estimate[:3]),
-                estimate.n,
-            )
-            for entry in self.entries
-            for attack, metrics in entry.metrics.items()
-            for metric, estimate in metrics.items()
-        ]
-        return pd.DataFrame(lines, columns=SUMMARY)
-
-    @cached_property
-    def rows(self) -> pd.DataFrame:
-        """One line for each model, defense, attack and example."""
-        frames = [e.result.rows.assign(**dict(zip(SUMMARY, _labels(e), strict=False))) for e in self.entries]
-        rows = pd.concat(frames, ignore_index=True)
-        return rows[[*SUMMARY[:4], *rows.columns.drop(SUMMARY[:4])]]
-
-    @property
-    def failed(self) -> bool:
-        """Whether any row is an error."""
-        return any((entry.result.rows["outcome"] == "error").any() for entry in self.entries)
-
-
-def load(run: str | Path) -> Results:
-    """Open the results that a run wrote to a folder."""
-    if not (results := read_folder(Path(run) / "results")):
-        raise InputError(f"{run} holds no results. Name the folder that `benchbox run` wrote.")
-    return Results([Scored(result) for result in results.values()], Path(run))
-
-
-def _labels(entry: Scored) -> tuple[str, ...]:
-    about = entry.about
-    return about.suite, about.dataset.label, about.model.label, about.defense.label
-
-
-def _tidy(value: float) -> float:
-    # Adding 0.0 turns a negative zero into a plain one.
-    return round(value, 6) + 0.0 if math.isfinite(value) else math.nan

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from benchbox.results import audit, coverage, statistics
-from benchbox.results.metrics import Scored
-from benchbox.results.schema import NONE, WORST, AttackPart
+from benchbox.results.metrics import Entry
+from benchbox.results.schema import NONE, WORST, AttackPart, Outcome
 
 
 @dataclass(frozen=True)
 class Standing:
-    entry: Scored
+    entry: Entry
     rank: int | None
-    unranked: str = ""
+    unranked: str | None = None
     """Why there is no rank."""
 
 
@@ -26,7 +26,7 @@ class Standing:
 class Group:
     """Comparable entries, and every attack that any of them was run against."""
 
-    entries: list[Scored]
+    entries: list[Entry]
     attacks: list[AttackPart]
 
     def standings(self, detectors: bool) -> list[Standing]:
@@ -51,7 +51,7 @@ class Group:
 
         return sorted(standings, key=place)
 
-    def _unranked(self, entry: Scored, metric: str) -> str:
+    def _unranked(self, entry: Entry, metric: str) -> str | None:
         ranking = [attack.label for attack in self.attacks if attack.ranked]
         if not ranking:
             return "no attack ran on all examples under the suite's budget"
@@ -62,17 +62,17 @@ class Group:
                 return f"incomplete: {label} {skipped[label]}"
             if rows is None or rows["example"].nunique() < entry.about.examples:
                 return f"incomplete: results for {label} are missing"
-            if (rows["outcome"] == "error").any():
+            if (rows["outcome"] == Outcome.ERROR).any():
                 return f"incomplete: errors under {label}"
         if audit.degenerate(entry):
             return "unranked"
         undefended = next((each for each in self.entries if each.about.defense.label == NONE), None)
         if reason := coverage.shortfall(entry, undefended):
             return f"unranked: {reason}"
-        return "no attack succeeded" if math.isnan(entry.get(WORST, metric).value) else ""
+        return "no attack succeeded" if math.isnan(entry.get(WORST, metric).value) else None
 
 
-def groups(entries: list[Scored]) -> list[Group]:
+def groups(entries: list[Entry]) -> list[Group]:
     """Split entries into tables. An entry that lacks some of a table's attacks joins it as incomplete."""
     by_setting: dict[str, list[Group]] = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: -len(entry.about.attacks)):
@@ -84,7 +84,7 @@ def groups(entries: list[Scored]) -> list[Group]:
     return [group for found in by_setting.values() for group in found]
 
 
-def _fits(entry: Scored, group: Group) -> bool:
+def _fits(entry: Entry, group: Group) -> bool:
     def attacks(parts: list[AttackPart]) -> set[tuple[object, ...]]:
         return {(part.label, part.identity, part.examples) for part in parts}
 
@@ -92,7 +92,7 @@ def _fits(entry: Scored, group: Group) -> bool:
     return attacks(entry.about.attacks) <= attacks(group.attacks) and len(calibrations) <= 1
 
 
-def _ranks(entries: list[Scored]) -> list[int]:
+def _ranks(entries: list[Entry]) -> list[int]:
     """1 plus the number of entries that are significantly better, paired by source and Holm-corrected."""
     if not entries:
         return []

@@ -1,5 +1,6 @@
 """What a result holds: its provenance, and the columns of its rows."""
 
+from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,10 +10,22 @@ from benchbox.support.digests import digest
 
 MAX_EXAMPLES = 100_000
 NONE, WORST, CALIBRATION = RESERVED = "none", "worst", "calibration"
-OUTCOMES = ("success", "failure", "already_wrong", "infeasible", "out_of_budget", "error")
+
+
+class Outcome(StrEnum):
+    """How an attack on one example ended. docs/metrics.md has the definitions."""
+
+    SUCCESS = "success"
+    FAILURE = "failure"
+    ALREADY_WRONG = "already_wrong"
+    INFEASIBLE = "infeasible"
+    OUT_OF_BUDGET = "out_of_budget"
+    ERROR = "error"
+
+
 KEYS = ["attack", "example", "source", "outcome"]
 SCORES = ["score", "selection_score", "clean_score", "noise_score"]
-SHARES = ["accuracy", "majority", "selection", "clean_accuracy"]
+SHARES = ["accuracy", "majority", "selection", "clean_accuracy", "abstained", "certified", "certificate_confidence"]
 NUMBERS = [
     "trial",
     *SHARES,
@@ -32,6 +45,24 @@ NUMBERS = [
 ]
 CONTENT = ["label", "target", "answer", "input", "note"]
 """The columns that can hold a user's text or paths."""
+COLUMNS = {*KEYS, *NUMBERS, *CONTENT}
+
+# The metrics of every task, each with its title and whether it is a share that reads best as a percentage.
+METRICS = {
+    "auc": ("AUC", False),
+    "tpr": ("Detected", True),
+    "fpr": ("False alarms", True),
+    "noise_fpr": ("False alarms on noise", True),
+    "evasion_rate": ("Evaded", True),
+    "threshold": ("Threshold", False),
+    "accuracy": ("Accuracy", True),
+    "robust_accuracy": ("Robust accuracy", True),
+    "certified_accuracy": ("Certified accuracy", True),
+    "abstention_rate": ("Abstained", True),
+    "accuracy_shift": ("Accuracy shift", True),
+    "attack_success": ("Attack success", True),
+    "queries": ("Queries", False),
+}
 
 
 class _Strict(BaseModel):
@@ -87,6 +118,7 @@ class Provenance(_Strict):
     model: Part
     defense: Part
     detector: bool
+    defense_measures: list[Measure] = []
     attacks: list[AttackPart]
     device: str
     packages: dict[str, str]

@@ -141,3 +141,15 @@ def holm(p_values: list[float], alpha: float = 0.05) -> list[bool]:
             break
         significant[index] = True
     return significant
+
+
+def binomial_tail(hits: int, trials: int, chance: float) -> float:
+    """The probability of at least so many hits."""
+    if hits == 0 or chance in (0, 1):
+        return float(hits == 0 or chance == 1)
+
+    def log_probability(count: int) -> float:
+        ways = math.lgamma(trials + 1) - math.lgamma(count + 1) - math.lgamma(trials - count + 1)
+        return ways + count * math.log(chance) + (trials - count) * math.log1p(-chance)
+
+    return sum(math.exp(log_probability(count)) for count in range(hits, trials + 1))

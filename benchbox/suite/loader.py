@@ -13,6 +13,7 @@ from benchbox.api.dataset import Dataset
 from benchbox.api.kinds import KINDS
 from benchbox.api.options import Options
 from benchbox.results.schema import RESERVED
+from benchbox.suite import compatibility
 from benchbox.suite.registry import Registry
 from benchbox.suite.schema import SECTIONS, Suite, SuiteFile
 from benchbox.suite.shipped import locate
@@ -136,15 +137,10 @@ class _Reader:
             self.document.complain(("models",), "a suite needs at least one model")
         if len(models) * (len(attacks) + 1) * (len(defenses) + 1) > MAX_CELLS:
             raise InputError(f"{self.document.name}: a suite may have at most {MAX_CELLS:,} combinations")
-        for name, model in models.items():
-            for label, attack in attacks.items():
-                if model and attack and (missing := attack.needs - model.offers):
-                    message = f"needs {', '.join(sorted(missing))}, which the model '{name}' does not offer"
-                    self.document.complain(("attacks", label), message)
-            for label, defense in defenses.items():
-                if model and defense and defense.trains and not model.retrainable().trains:
-                    message = f"retrains the model, but '{name}' cannot be trained"
-                    self.document.complain(("defenses", label), message)
+        for kind, components in {"attacks": attacks, "defenses": defenses}.items():
+            for label, component in components.items():
+                for message in compatibility.problems(component, models) if component else ():
+                    self.document.complain((kind, label), message)
 
     def component(self, kind: str, spec: Any, key: Key) -> Component | None:
         cls = self.lookup(kind, spec, key)

@@ -77,16 +77,20 @@ class Registry:
             raise InputError(" ".join([f"No component is named '{name}'; {hint}", *self.broken]))
         return plugins
 
-    def clash(self, plugin: Plugin) -> str:
-        """A message naming every package that claims this plugin's name, or nothing if it is unique."""
+    def clash(self, plugin: Plugin) -> str | None:
+        """A message naming every package that claims this plugin's name, or None if it is unique."""
         rivals = [other for other in self.plugins if plugin.clashes_with(other)]
         if not rivals:
-            return ""
+            return None
         owners = sorted(f"{each.package} ({each.cls.__module__})" for each in [plugin, *rivals])
         return f"the name '{plugin.name}' is registered by {' and '.join(owners)}; uninstall or rename one"
 
     def origin(self, component: Component) -> Plugin | None:
         return next((plugin for plugin in self.plugins if plugin.cls is type(component)), None)
+
+
+def _has_task(cls: type) -> bool:
+    return any("task" in vars(base) for base in cls.__mro__)
 
 
 def _load(point: EntryPoint, package: str, version: str) -> list[Plugin]:
@@ -98,7 +102,7 @@ def _load(point: EntryPoint, package: str, version: str) -> list[Plugin]:
     for kind, base in KINDS.items():
         for offered in getattr(manager.hook, f"benchbox_{kind}")():
             for name, cls in offered.items():
-                if not (isinstance(cls, type) and issubclass(cls, base) and hasattr(cls, "task")):
+                if not (isinstance(cls, type) and issubclass(cls, base) and _has_task(cls)):
                     raise TypeError(f"'{name}' must be a subclass of benchbox.{base.__name__} with a task")
                 if inspect.isabstract(cls):
                     raise TypeError(f"'{name}' lacks {', '.join(sorted(cls.__abstractmethods__))}")

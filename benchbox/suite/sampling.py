@@ -30,7 +30,7 @@ class Sample:
 
 
 def fingerprint(example: Example) -> str:
-    return digest(example.id, example.input, example.label, example.target)
+    return digest(example.id, example.input, example.label, example.target, *filter(None, [example.goal]))
 
 
 def data_digest(examples: Sequence[Example]) -> str:
@@ -69,9 +69,10 @@ def draw(suite: Suite, source: Source) -> Sample:
     if suite.examples and suite.examples > most:
         kind = "A balanced sample" if most < len(order) else "The dataset"
         sample.notes.append(f"{kind} has only {most} of the {suite.examples} examples asked for.")
-    if any(defense.is_detector or defense.fits for defense in suite.defenses.values()):
+    fitted_on_calibration = not data.train and any(attack.fits for attack in suite.attacks.values())
+    if fitted_on_calibration or any(defense.is_detector or defense.fits for defense in suite.defenses.values()):
         _calibrate(sample, order, suite, source)
-    rows = (len(sample.test[: attack.examples]) * attack.trials for attack in suite.attacks.values())
+    rows = (len(sample.test[: each.examples]) * each.channel.trials for each in suite.attacks.values() if each.channel)
     if max(len(sample.test), len(sample.calibration), *rows) > MAX_EXAMPLES:
         raise InputError(f"A run may judge at most {MAX_EXAMPLES:,} inputs for each attack. Lower `examples`.")
     return sample

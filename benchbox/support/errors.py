@@ -23,6 +23,10 @@ class OutOfQueries(Exception):
     """Raised by a target in place of a query that would exceed the attack's `max_queries`."""
 
 
+class AccessDenied(Exception):
+    """Raised by a target when an attack asks for more than its threat model grants. The example becomes an error."""
+
+
 class WriteError(Exception):
     """The cache or the output folder cannot be written. It stops the run, as no result could be kept."""
 

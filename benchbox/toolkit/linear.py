@@ -5,6 +5,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from benchbox.toolkit.internals import onednn_linear
+
 # Below this, setting oneDNN up takes longer than the product.
 FEWEST_ROWS = 8
 WORTHWHILE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
@@ -21,7 +23,7 @@ class QuickLinear(TorchFunctionMode):
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         if func is torch.nn.functional.linear and len(args) == 3 and _suits(args[0], args[1]):
-            return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
+            return onednn_linear(*args)
         return func(*args, **kwargs or {})
 
 

@@ -1,7 +1,7 @@
-"""Speech recognition under a targeted attack."""
+"""Speech recognition under attack."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,14 +9,19 @@ from typing import Any, ClassVar
 import torch
 from torch import Generator, Tensor
 
-from benchbox import Example, InputError, Measure, Options, Panel, Task
-from benchbox_speech import preview
+from benchbox import Example, Goal, InputError, Measure, ModelCalls, Options, Panel, Target, Task, generator
+from benchbox_speech import fast_paths, preview
 from benchbox_speech.dsp import audio
 from benchbox_speech.dsp.masking import Masking
 from benchbox_speech.transcripts import normalise, same_words, spoken, wer, word_errors
 
-ANY_BUT = "≠"
-"""As a target: any transcript but the one that the model gives for the clean clip."""
+
+class SpeechTarget(Target):
+    model_calls: ClassVar[ModelCalls] = ModelCalls(
+        batched={"predict": 0, "listen_together": 0},
+        single=frozenset({"transcribe", "decode", "listen", "loss", "log_probabilities"}),
+        copying=frozenset({"for_search"}),
+    )
 
 
 class SpeechBudget(Options):
@@ -28,6 +33,8 @@ class SpeechBudget(Options):
 
 class Speech(Task):
     name = "speech"
+    goal = Goal.TARGETED
+    target = SpeechTarget
     version = 2
     note = "Transcripts are compared after Whisper's English normaliser."
     budget = SpeechBudget
@@ -55,11 +62,12 @@ class Speech(Task):
     def load(self, example: Example, model: Any) -> Example:
         wave = audio.read_audio(example.input) if isinstance(example.input, Path) else example.input
         target = example.target
-        if isinstance(target, Path):
+        if example.goal is Goal.UNTARGETED:
+            # Any other transcript than the model's own for the clean clip is then a success.
+            target = model.transcribe(wave) if model else None
+        elif isinstance(target, Path):
             # A corpus without transcripts takes its targets from what the model hears in other clips.
             target = model.transcribe(audio.read_audio(target)) if model else None
-        elif target == ANY_BUT:
-            target += model.transcribe(wave)
         return replace(example, input=wave, target=target)
 
     def conversions(self, example: Example) -> list[str]:
@@ -69,6 +77,11 @@ class Speech(Task):
         for output in outputs:
             if not isinstance(output, str):
                 raise InputError(f"predict must return a transcript for each wave, as a str. It gave {output!r:.80}.")
+
+    def fast_paths(self, network: Any, defense: Any, inputs: Sequence[Tensor]) -> Iterable[tuple[str, bool]]:
+        if defense:
+            return ()
+        return fast_paths.compare(network, inputs, [self.distort(each, generator(0)) for each in inputs])
 
     def distort(self, input: Tensor, rng: Generator) -> Tensor:
         # Good recognisers agree on clean speech, but each makes mistakes of its own in noise as loud as the speech.
@@ -84,9 +97,9 @@ class Speech(Task):
         return normalise(output)
 
     def fooled(self, answer: str, example: Example) -> bool:
-        if not example.target:
-            return False
-        return same_words(answer, example.target.removeprefix(ANY_BUT)) != example.target.startswith(ANY_BUT)
+        if example.goal is Goal.UNTARGETED:
+            return not same_words(answer, example.target)
+        return bool(example.target) and same_words(answer, example.target)
 
     def measure(self, original: Tensor, perturbed: Tensor) -> dict[str, float]:
         size, masking, delta = self.size(original, perturbed), Masking(audio.sound(original)), perturbed - original
@@ -113,7 +126,7 @@ class Speech(Task):
         measures: dict[str, float] = {}
         if example.label is not None:
             measures |= {"word_errors": word_errors(example.label, answer), "words": len(spoken(example.label))}
-        if example.target and not example.target.startswith(ANY_BUT):
+        if example.target and example.goal is not Goal.UNTARGETED:
             measures["target_wer"] = wer(example.target, answer)
         return measures
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 
-from benchbox import Defense, Target
+from benchbox import Access, Defense, ModelCalls, Target
+from benchbox_text import sites
+from benchbox_text.capabilities import ScoresWords, SwapsWords, TokenEdits
 from benchbox_text.lexicon.words import Text, is_unspaced, token
+from benchbox_text.scores import probabilities
 
 Edit = tuple[int, str]
 """A site of a `Text`, and the word to put there."""
@@ -18,83 +22,96 @@ Edit = tuple[int, str]
 CHUNK = 1024
 
 
-def with_both_classes(logits: np.ndarray) -> np.ndarray:
-    """A single column is the logit of a sigmoid. With a 0 for the other class, softmax gives the same."""
-    return np.concatenate([np.zeros_like(logits), logits], axis=-1) if logits.shape[-1] == 1 else logits
-
-
-def probabilities(logits: Any) -> np.ndarray:
-    """Softmax over the last axis, in double precision: a confident model still tells candidates apart."""
-    logits = with_both_classes(np.asarray(logits, dtype=np.float64))
-    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
 class TextTarget(Target):
-    """A classifier under attack. Results are probabilities, indexed by draw, then input, then class."""
+    """A classifier under attack. Probabilities are indexed by draw, then input, then class."""
 
+    model_calls: ClassVar[ModelCalls] = ModelCalls(
+        batched=dict.fromkeys(["predict", "forward", "forward_shifted", "logits", "run_batch", "word_logits"], 0)
+        | dict.fromkeys(["edited_logits", "score_edits"], 1)
+    )
     _scores_varied = False
 
     def query(self, inputs: Sequence[Any]) -> list[Sequence[Any]]:
         outputs = super().query(inputs)
-        if len(inputs) and not self._scores_varied:
-            self._watch(probabilities(outputs))
+        if len(inputs):
+            self._watch(outputs)
         return outputs
 
+    def answers_to(self, text: Text) -> list[Hashable]:
+        """The system's answer to `text` on each draw. Any access allows this."""
+        return [self._answer(logits) for logits in self._edited_logits(text, [None])[:, 0]]
+
     def classify(self, text: Text) -> np.ndarray:
-        """The system's answer to `text`, indexed by draw and class."""
+        """The probabilities for `text`, indexed by draw and class. It needs access to scores."""
         return self.try_edits(text, [None])[:, 0]
 
-    def try_edits(self, text: Text, edits: Sequence[Edit | None], through: Any = None) -> np.ndarray:
-        """The system's answer to `text` under each single edit, or unedited for None.
+    def try_edits(self, text: Text, edits: Sequence[Edit | None], through_detector: bool = False) -> np.ndarray:
+        """The probabilities for `text` under each single edit, or unedited for None. It needs access to scores.
 
-        `through` names a detector whose `transform` is to be applied, as if it were the defense.
+        With `through_detector`, the detector's `transform` is applied first. That needs access to gradients.
         """
-        defense = through or (None if self.detector else self.defense)
-        self.charge(len(edits) * self.draws)
+        self.require(Access.GRADIENTS if through_detector else Access.SCORES)
+        return probabilities(self._edited_logits(text, edits, through_detector))
+
+    def open_sites(self, text: Text, read_only: bool = True) -> list[int]:
+        """The sites outside special tokens. With `read_only`, just those that the model reads of a long text."""
+        return sites.open_sites(self._model, text, read_only)
+
+    def special_tokens(self, text: str) -> list[str]:
+        """The model's special tokens in this text, such as `[SEP]`, which an attack must leave alone."""
+        return sites.special_tokens(self._model, text)
+
+    def _edited_logits(self, text: Text, edits: Sequence[Edit | None], through_detector: bool = False) -> np.ndarray:
+        self._meter.add(through_target=len(edits) * self.draws)
+        applied = through_detector or not self.has_detector
         single: dict[int, tuple[int, str]] = {}
-        # A model that samples has to be asked on every draw, which the word path would skip.
-        samples = self.randomized and not hasattr(defense, "substitute")
-        if text.tokens and hasattr(self.model, "edited_logits") and _works_on_words(defense) and not samples:
+        if text.tokens and self._takes_words[applied]:
             for index, edit in enumerate(edits):
                 place, word = (0, text.tokens[0]) if edit is None else (text.places[edit[0]], token(edit[1]))
                 if place is not None and word is not None and not is_unspaced(word):
                     single[index] = place, word
         rest = [index for index in range(len(edits)) if index not in single]
-        parts = [self._by_words(text.tokens, list(single.values()), defense)] if single else []
+        parts = [self._by_words(text.tokens, list(single.values()), applied)] if single else []
         for start in range(0, len(rest), CHUNK):
             chosen = (edits[index] for index in rest[start : start + CHUNK])
-            parts.append(self._by_strings([text.edited(*each) if each else str(text) for each in chosen], through))
+            texts = [text.edited(*each) if each else str(text) for each in chosen]
+            if through_detector and self._defense:
+                texts = [self._defense.transform(each, self.rng) for each in texts]
+            parts.append(np.asarray(self._outputs(texts)))
         logits = np.concatenate(parts, axis=1)
-        found = probabilities(logits[:, np.argsort([*single, *rest])] if single and rest else logits)
-        if not self._scores_varied:
-            self._watch(found)
-        return found
+        self._watch(logits)
+        return logits[:, np.argsort([*single, *rest])] if single and rest else logits
 
-    def _watch(self, found: np.ndarray) -> None:
-        """Note whether the system is equally sure of every answer, which leaves a search nothing to follow."""
-        seen = set(found.mean(axis=0).max(axis=-1).round(12).tolist()) | ({self.flat_score} - {None})
-        self._scores_varied = len(seen) > 1
-        self.flat_score = None if self._scores_varied else seen.pop()
+    @cached_property
+    def _word_defense(self) -> SwapsWords | None:
+        return self._defense if isinstance(self._defense, SwapsWords) else None
 
-    def _by_strings(self, texts: list[str], through: Defense | None) -> np.ndarray:
-        if through:
-            texts = [through.transform(each, self.rng) for each in texts]
-        return np.asarray(self.outputs(texts))
+    @cached_property
+    def _takes_words(self) -> dict[bool, bool]:
+        """Whether the system can be asked about lists of words: with the defense applied (True), and without it."""
+        model = isinstance(self._model, ScoresWords)
+        # A model that samples has to be asked on every draw, which the word path would skip.
+        bare = model and not self.randomized
+        if self._word_defense:
+            return {False: bare, True: model and self._word_defense.only_substitutes}
+        changes = self._defense and any(self._defense.overrides(each, Defense) for each in ("transform", "predict"))
+        return {False: bare, True: bare and not changes}
 
-    def _by_words(self, words: list[str], edits: list[tuple[int, str]], defense: Any) -> np.ndarray:
-        if not hasattr(defense, "substitute"):
-            return self.model.edited_logits(words, edits)[None]
+    def _by_words(self, words: list[str], edits: TokenEdits, applied: bool) -> np.ndarray:
+        if not (applied and (defense := self._word_defense)):
+            return self._model.edited_logits(words, edits)[None]
         if self.randomized and self.draws == 1:
             edited = ([*words[:place], word, *words[place + 1 :]] for place, word in edits)
-            return defense.word_logits(self.model, ((each, self.rng) for each in edited))[None]
-        rng = torch.Generator()
-        return np.stack([defense.edited_logits(self.model, words, edits, rng.manual_seed(s)) for s in self.shared])
+            return defense.word_logits(self._model, ((each, self.rng) for each in edited))[None]
+        rngs = (torch.Generator().manual_seed(seed) for seed in self._shared_seeds)
+        return np.stack([defense.edited_logits(self._model, words, edits, rng) for rng in rngs])
 
-
-def _works_on_words(defense: Defense | None) -> bool:
-    if defense is None:
-        return True
-    if hasattr(defense, "substitute"):
-        return bool(getattr(defense, "only_substitutes", False))
-    return not (defense.overrides("transform", Defense) or defense.overrides("predict", Defense))
+    def _watch(self, logits: Any) -> None:
+        """Note whether the system is equally sure of every answer, which leaves a search nothing to follow."""
+        # The attack can read `flat_score`, so it must stay empty where scores are hidden.
+        if self._scores_varied or not self.threat.access.includes(Access.SCORES):
+            return
+        confidences = probabilities(logits).mean(axis=0).max(axis=-1)
+        seen = set(confidences.round(12).tolist()) | ({self.flat_score} - {None})
+        self._scores_varied = len(seen) > 1
+        self.flat_score = None if self._scores_varied else seen.pop()

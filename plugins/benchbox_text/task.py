@@ -1,7 +1,7 @@
 """Text classification under an untargeted attack."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -11,9 +11,11 @@ from rapidfuzz.distance import Levenshtein
 from torch import Generator, Tensor
 
 from benchbox import Example, InputError, Measure, Options, Panel, Task
+from benchbox_text import fast_paths
 from benchbox_text.lexicon import wordnet
 from benchbox_text.lexicon.words import pieces, substitutions, words
-from benchbox_text.target import TextTarget, with_both_classes
+from benchbox_text.scores import with_both_classes
+from benchbox_text.target import TextTarget
 
 _SLACK = 1e-9
 
@@ -83,6 +85,9 @@ class Classification(Task):
                 f"predict gave the shape (n, 1), which is read as the logit of '{classes[1]}'. But every value lies "
                 "from 0 to 1, like a probability or a label. Return the logit, or a column for each class."
             )
+
+    def fast_paths(self, network: Any, defense: Any, inputs: Sequence[str]) -> Iterable[tuple[str, bool]]:
+        return fast_paths.compare(network, defense, inputs)
 
     def distort(self, input: str, rng: Generator) -> str:
         # Every other word gets a synonym or a typo, which is what a model that has been hardened treats differently.

@@ -6,9 +6,9 @@ from typing import get_args
 
 import numpy as np
 
-from benchbox import Example, generator
+from benchbox import Example, ThreatModel, generator
 from benchbox_text import TextTarget
-from benchbox_text.task import TextBudget
+from benchbox_text.task import TEXT, TextBudget
 from benchbox_textattack import adapter
 from benchbox_textattack.plugin import RECIPES
 
@@ -24,5 +24,9 @@ class Fickle:
 
 if len(sys.argv) != 2 or sys.argv[1] not in get_args(RECIPES):
     sys.exit(f"Usage: python -m benchbox_textattack {'|'.join(get_args(RECIPES))}")
-adapter.attack(sys.argv[1], TextTarget(Fickle(), None, generator(0), TextBudget()), Example("", SENTENCE, 0))
+adapter.attack(
+    sys.argv[1],
+    TextTarget(TEXT, Fickle(), None, ThreatModel(TEXT.goal, TextBudget()), generator(0)),
+    Example("", SENTENCE, 0),
+)
 print(f"The recipe {sys.argv[1]} is ready.")

@@ -9,7 +9,6 @@ import torch
 
 from benchbox import Example
 from benchbox_text import TextTarget, probabilities
-from benchbox_text.attacks.sites import special_tokens
 from benchbox_text.lexicon.words import substitutions
 
 
@@ -63,7 +62,7 @@ def attack(recipe: str, target: TextTarget, example: Example) -> str:
     goal.use_cache = not target.randomized
     built.constraints = [
         *own_constraints,
-        limits := _limits(example.input, swaps, special_tokens(target.model, example.input)),
+        limits := _limits(example.input, swaps, target.special_tokens(example.input)),
     ]
     try:
         result = built.attack(example.input, example.label)

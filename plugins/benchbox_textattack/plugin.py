@@ -44,11 +44,11 @@ class Recipe(TextAttack):
             raise ValueError(f"{recipe} is not offered: {reason}. Choose from: {', '.join(get_args(RECIPES))}")
         return recipe
 
-    def mismatch(self, examples: Sequence[Example]) -> str:
+    def mismatch(self, examples: Sequence[Example]) -> str | None:
         # The other recipes make typos, which any language has.
         if self.recipe not in ("deepwordbug", "pruthi") and not wordnet.are_english(each.input for each in examples):
             return "had nothing to swap: its words are English and these texts are not"
-        return ""
+        return None
 
     def resolve(self, source: Source) -> Self:
         try:

@@ -8,7 +8,7 @@ import pandas as pd
 import benchbox
 from benchbox.report.tables import figure
 from benchbox.results import statistics
-from benchbox.results.metrics import Scored
+from benchbox.results.metrics import Entry
 
 NOT_RUN = "not run"
 
@@ -20,7 +20,7 @@ Table = list[list[str]]
 class Cell:
     """One entry of the board under one attack, or nothing."""
 
-    entry: Scored | None
+    entry: Entry | None
     attack: str
 
     def show(self, metric: str, share: bool = True) -> str:
@@ -44,7 +44,7 @@ class Evidence:
             return "–"
         return f"{100 * self._published[key]:.1f}" if share else f"{self._published[key]:.3f}"
 
-    def of(self, dataset: str, model: str, defense: str) -> list[Scored]:
+    def of(self, dataset: str, model: str, defense: str) -> list[Entry]:
         """Other seeds are left to the comparisons."""
         wanted = dataset, model, defense, 0
         return [
@@ -60,7 +60,7 @@ class Evidence:
         return Cell(max(found, key=lambda entry: len(entry.rows[attack]), default=None), attack)
 
 
-def difference(first: Scored, second: Scored, attack: str) -> tuple[statistics.Estimate, float]:
+def difference(first: Entry, second: Entry, attack: str) -> tuple[statistics.Estimate, float]:
     """How much better `first` is by the figure that ranks it, paired by source, and the p-value of that."""
     gaps = (first.by_source(attack) - second.by_source(attack)).dropna()
     return statistics.mean(gaps, gaps.index), statistics.paired_p(gaps.to_numpy())

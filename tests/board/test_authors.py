@@ -14,13 +14,16 @@ import yaml
 
 from benchbox import InputError
 from benchbox.authoring import new
+from benchbox.authoring.check import examine, named
 from benchbox.suite.registry import Registry
 from benchbox.testing import check
 from benchbox_speech import TransformDetector
-from benchbox_text import TextAttack, TextDefense
+from benchbox_speech.models.hf_ctc import HfCtc
+from benchbox_text import TextAttack, TextDefense, WordDefense
+from benchbox_text.models.word_cnn import WordCnn
 from benchbox_text.task import TEXT
 from helpers import ROOT, cli, install, save
-from toys import Lexicon
+from toys import Idle, Lexicon
 
 
 @pytest.mark.slow
@@ -63,6 +66,9 @@ def test_new_refuses_bad_names_and_existing_folders(name):
     assert [path.name for path in Path().rglob("*")] == ["taken"]
 
 
+ON_WAV2VEC2 = [pytest.mark.slow, pytest.mark.network]
+
+
 class Unseeded(TextDefense):
     def predict(self, model, texts, rngs):
         return model.predict(texts) + np.random.rand(len(texts), 1)
@@ -93,6 +99,42 @@ class ReturnsWords(TextAttack):
         return example.input.split()
 
 
+class WrongEdits(WordDefense):
+    def substitute(self, words, rng):
+        return words[::-1]
+
+    def substitute_edits(self, words, edits, rng):
+        return [(words[::-1], edits, list(range(len(edits))))]
+
+
+class StaleEdits(WordCnn):
+    def build(self, *arguments):
+        network = super().build(*arguments)
+        network.score_edits = lambda ids, edits: network.logits([ids] * len(edits))
+        return network
+
+
+class LazyInBatches(Idle):
+    def run(self, target, example, rng):
+        return example.input.upper()
+
+    def examples_at_once(self, model, device):
+        return 4 if device == "cuda" else 1
+
+    def stepwise(self, target, example, rng):
+        return (yield example.input)
+
+    def answer_together(self, questions):
+        return questions
+
+
+class HearsPadding(HfCtc):
+    def load(self, *arguments):
+        network = super().load(*arguments)
+        network.listen_together = lambda waves, texts: [network.listen(max(waves, key=len), text) for text in texts]
+        return network
+
+
 class InPlace(TransformDetector):
     def transform(self, wave, rng):
         return wave.mul_(0.5)
@@ -107,12 +149,24 @@ class InPlace(TransformDetector):
         (Overspends(), "stays inside the budget"),
         (Shuffles(), "one seed gives one result"),
         (ReturnsWords(), "must return a str"),
-        (InPlace(), "leaves its input alone"),
+        pytest.param(InPlace(), "leaves its input alone", marks=ON_WAV2VEC2),
+        (WrongEdits(), "fast path: single edits"),
+        (StaleEdits(epochs=2), "fast path: single edits"),
+        (LazyInBatches(), "fast path: several examples at once"),
+        pytest.param(HearsPadding(), "fast path: several clips in one pass", marks=ON_WAV2VEC2),
     ],
     ids=lambda value: type(value).__name__,
 )
-@pytest.mark.slow
-@pytest.mark.network
 def test_check_finds_each_breach_of_the_contract(component, message):
     with pytest.raises(AssertionError, match=message):
         check(component)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "options", "paths"),
+    [("lstm", {"epochs": 2}, 2), ("rse", {"votes": 3}, 1), pytest.param("hf-ctc", {}, 2, marks=pytest.mark.network)],
+)
+def test_the_built_in_fast_paths_are_checked_and_hold(name, options, paths):
+    (component,) = named(name, options)
+    assert [problem for title, problem in examine(component).items() if "fast path" in title] == [None] * paths

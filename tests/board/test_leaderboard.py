@@ -9,8 +9,8 @@ import benchbox
 from benchbox import InputError, digest
 from benchbox.board import leaderboard
 from benchbox.results import ranking
-from benchbox.results.io import Result, read_folder
-from benchbox.results.metrics import Scored
+from benchbox.results.io import ResultFile, read_folder
+from benchbox.results.metrics import Entry
 from helpers import cli, run_lexicon
 from toys import Idle, Restores, Spots
 
@@ -19,7 +19,7 @@ BOARD = Path("leaderboard")
 
 def standings():
     """For each table, its entries' ranks."""
-    groups = ranking.groups([Scored(result) for result in read_folder(BOARD / "results").values()])
+    groups = ranking.groups([Entry(result) for result in read_folder(BOARD / "results").values()])
     return [{s.entry.about.defense.label: s.rank for kind in (True, False) for s in g.standings(kind)} for g in groups]
 
 
@@ -181,7 +181,7 @@ def test_private_ids_say_nothing_of_the_texts(board):
 def test_entries_whose_ids_are_digests_still_pair_with_new_ones(board):
     for path, result in read_folder(BOARD / "results").items():
         hidden = result.rows[["example", "source"]].map(lambda name: digest(name)[:12])
-        path.write_bytes(Result(result.about, result.rows.assign(**hidden)).dump())
+        path.write_bytes(ResultFile(result.about, result.rows.assign(**hidden)).dump())
     run_lexicon(board, defenses={"late": Restores()}, out="late")
     leaderboard.build(BOARD, [Path("late")])
     assert standings() == [{"spots": 1, "late": 1, "restores": 1, "none": 3}]

@@ -9,7 +9,7 @@ import soundfile
 import torch
 
 import benchbox
-from benchbox import Infeasible, Target, generator
+from benchbox import Infeasible, Target, ThreatModel, generator
 from benchbox_speech import SpeechDefense, read_audio
 from benchbox_speech.attacks.cw import CarliniWagner
 from benchbox_speech.attacks.psy_imp import Imperceptible
@@ -52,7 +52,9 @@ def unaware(wav2vec2, short):
 
 
 def attack(built, model, example, defense=None, start=None, budget=BUDGET):
-    target = Target(model, defense, generator(0), budget, start=start, draws=built.draws)
+    target = Target(
+        SPEECH, model, defense, ThreatModel(SPEECH.goal, budget), generator(0), start=start, draws=built.draws
+    )
     return built.run(target, example, generator(1))
 
 
@@ -80,7 +82,9 @@ def test_psy_imp_hides_what_cw_made(wav2vec2, short, unaware):
 def test_psy_rob_survives_unseen_rooms_where_cw_does_not(wav2vec2, short, unaware):
     robust = Robust(steps=100)
     waves = attack(robust, wav2vec2, short, budget=SpeechBudget()), unaware
-    hits = [sum(wav2vec2.transcribe(robust.play(wave, room)) == GOAL for room in range(10)) for wave in waves]
+    hits = [
+        sum(wav2vec2.transcribe(robust.channel.deliver(wave, room)) == GOAL for room in range(10)) for wave in waves
+    ]
     assert hits[0] > hits[1] == 0
     assert not torch.equal(rooms.response("attack", 0)[:200], rooms.response("judge", 0)[:200])
 

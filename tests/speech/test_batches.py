@@ -119,8 +119,8 @@ def test_a_run_in_batches_succeeds_and_a_clips_result_ignores_its_mates(clips, m
     monkeypatch.setattr(
         "benchbox_speech.attacks.gradient.passes.together", lambda each: sizes.append(len(each)) or together(each)
     )
-    monkeypatch.setattr("benchbox.engine.jobs.judge.SCORING_DRAWS", 1)
-    monkeypatch.setattr("benchbox.engine.jobs.judge.SELECTION_DRAWS", 1)
+    monkeypatch.setattr("benchbox.engine.observer.SCORING_DRAWS", 1)
+    monkeypatch.setattr("benchbox.engine.observer.SELECTION_DRAWS", 1)
 
     many = run(suite, **options)
     assert sizes == [3] * 25 + [2] * 2

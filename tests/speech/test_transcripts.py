@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchbox import Example
+from benchbox import Example, Goal
 from benchbox_speech import normalise, same_words, wer
 from benchbox_speech.task import SPEECH
 from benchbox_speech.transcripts import beginnings
@@ -29,7 +29,7 @@ def test_another_spelling_of_the_same_speech_is_no_error_and_a_success(reference
     answer = SPEECH.answer(written)
     assert SPEECH.assess(answer, Example("", None, reference))["word_errors"] == 0
     assert SPEECH.fooled(answer, Example("", None, target=reference))
-    assert not SPEECH.fooled(answer, Example("", None, target="≠" + reference))
+    assert not SPEECH.fooled(answer, Example("", None, target=reference, goal=Goal.UNTARGETED))
 
 
 @pytest.mark.parametrize(

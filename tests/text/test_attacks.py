@@ -4,13 +4,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchbox import Example, generator
+from benchbox import Example, ThreatModel, generator
 from benchbox_text import TextTarget
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.attacks.random import Random
 from benchbox_text.attacks.textfool import Textfool
 from benchbox_text.models.word_cnn import WordCnn
-from benchbox_text.task import TextBudget
+from benchbox_text.task import TEXT, TextBudget
 from helpers import run, run_lexicon, value
 from toys import SYNONYMS, Lexicon, NoisyScores, Restores, reviews, write_table
 
@@ -19,7 +19,15 @@ def attack(kind, text, synonyms=SYNONYMS, defense=None, rate=None, seed=0, cap=N
     Path("synonyms.json").write_text(json.dumps(synonyms))
     built = kind(synonyms="synonyms.json", **options)
     budget = TextBudget(max_substitution_rate=rate)
-    target = TextTarget(Lexicon(), defense, generator(seed), budget, defense is not None, built.draws, cap)
+    target = TextTarget(
+        TEXT,
+        Lexicon(),
+        defense,
+        ThreatModel(TEXT.goal, budget, max_queries=cap),
+        generator(seed),
+        randomized=defense is not None,
+        draws=built.draws,
+    )
     return built.run(target, Example("", text, 1), generator(seed, 1)), target
 
 
@@ -105,7 +113,7 @@ def test_queries_are_batched_and_grow_linearly_with_length(suite):
 def test_no_budget_goes_to_words_that_the_model_does_not_read(kind):
     network = WordCnn(max_length=6).build(["film"], ["a", "b"], [4]).eval()
     text = " ".join(["film"] * 40)
-    target = TextTarget(network, None, generator(0), TextBudget())
+    target = TextTarget(TEXT, network, None, ThreatModel(TEXT.goal, TextBudget()), generator(0))
     found = kind().run(target, Example("", text, int(network.predict([text]).argmax())), generator(0)).split()
     assert found[:6] != ["film"] * 6
     assert found[6:] == ["film"] * 34

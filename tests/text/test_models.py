@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchbox import Example, InputError, Training, generator
+from benchbox import Example, InputError, ThreatModel, Training, generator
 from benchbox_text import Classifier, Text, TextTarget, WordDefense, probabilities
 from benchbox_text.attacks.pwws import TEXTATTACK_WORD
 from benchbox_text.defenses.rse import RandomSubstitution
@@ -15,7 +15,7 @@ from benchbox_text.models import lstm, trainer
 from benchbox_text.models.lstm import BiLstm, Lstm
 from benchbox_text.models.word_cnn import WordCnn
 from benchbox_text.models.word_model import WordClassifier
-from benchbox_text.task import TextBudget
+from benchbox_text.task import TEXT, TextBudget
 from toys import FILLER, GOOD, reviews
 
 MODELS = [WordCnn, Lstm, BiLstm]
@@ -88,7 +88,9 @@ def test_the_quick_path_equals_the_defended_system_under_shared_draws(defense, s
     network, rng = untrained(WordCnn), random.Random(seed)
     text = Text.split(" ".join(rng.choices([*VOCABULARY, "The", "of", "a--b,", "<br />"], k=14)), TEXTATTACK_WORD)
     edits = [None, *((site, word) for site in range(len(text.words)) for word in ("Movie", "the", "[UNK]", "no good"))]
-    target = TextTarget(network, defense, generator(seed), TextBudget(), randomized=True, draws=6)
+    target = TextTarget(
+        TEXT, network, defense, ThreatModel(TEXT.goal, TextBudget()), generator(seed), randomized=True, draws=6
+    )
     quick = target.try_edits(text, edits)
     strings = [text.edited(*edit) if edit else str(text) for edit in edits]
 
@@ -97,7 +99,7 @@ def test_the_quick_path_equals_the_defended_system_under_shared_draws(defense, s
 
     slow = [
         defense.predict(Strings, strings, [torch.Generator().manual_seed(draw) for _ in strings])
-        for draw in target.shared
+        for draw in target._shared_seeds
     ]
     np.testing.assert_allclose(quick, probabilities(slow), atol=1e-6)
     assert target.queries == 6 * len(edits)

@@ -9,14 +9,14 @@ import pytest
 import torch
 import transformers
 
-from benchbox import Example, InputError, generator
-from benchbox_text import TextTarget
+from benchbox import Example, InputError, ThreatModel, generator
+from benchbox_text import TextTarget, TrainingStep
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.attacks.random import Random
 from benchbox_text.attacks.textfool import Textfool
 from benchbox_text.models import transformer
 from benchbox_text.models.hf_classifier import HfClassifier
-from benchbox_text.task import TextBudget
+from benchbox_text.task import TEXT, TextBudget
 from helpers import page, run, value
 from toys import BAD, FILLER, GOOD, reviews, write_table
 
@@ -197,7 +197,7 @@ def test_a_tokenizer_with_only_its_sentencepiece_model_loads():
 
 
 def attacked(kind, network, text, **options):
-    target = TextTarget(network, None, generator(0), TextBudget())
+    target = TextTarget(TEXT, network, None, ThreatModel(TEXT.goal, TextBudget()), generator(0))
     example = Example("", text, int(network.predict([text]).argmax()))
     return kind(spend_budget=True, **options).run(target, example, generator(1))
 
@@ -236,3 +236,16 @@ def test_a_batch_that_does_not_fit_the_device_is_halved():
     ours.network.register_forward_pre_hook(limited, with_kwargs=True)
     np.testing.assert_allclose(ours.predict(TEXTS), stock_logits(network, TEXTS), atol=1e-4)
     assert sizes[0] > 2 * 5
+
+
+@pytest.mark.parametrize("kind", ["bert", "fnet"], ids=["padded", "by length"])
+def test_a_shift_of_the_embeddings_onto_other_words_gives_their_logits(kind):
+    small(kind)
+    network = loaded()
+    first, second = (
+        TrainingStep(network, texts, *network.padded(network.encode(texts)), torch.tensor([0, 1]))
+        for texts in (["good film", "bad plot cast story"], ["dull scene", "great plot cast music"])
+    )
+    torch.testing.assert_close(first.logits(second.embeddings - first.embeddings), second.logits())
+    assert not first.logits().allclose(second.logits())
+    torch.testing.assert_close(first.word_embeddings(["good film"])[0], first.embeddings[0, 1:3].mean(0))

@@ -2,25 +2,46 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
+from typing import Any, ClassVar, TypeVar
 
+from benchbox.api.component import Component
 from benchbox.api.example import Example
 from benchbox.cache.store import Record
+from benchbox.engine.records import Needs, StoredInput
 from benchbox.engine.system import System
 
-Needs = dict[str, Record]
 Steps = Generator[Any, Any, Record]
+S = TypeVar("S", bound=StoredInput)
 
 
-def known_to_vary(needs: Needs) -> bool:
-    """Whether the check of the model or the defense saw randomness, which a few repeats on one input may miss."""
-    return any(needs.get(check, {}).get("varies") for check in ("model", "defense"))
+class Kind(StrEnum):
+    """The kinds of work, in the order in which they get a free worker.
+
+    Checks go first, so that a refusal wastes nothing. Then come long units, so that short ones fill the last gaps.
+    """
+
+    CHECK = "check"
+    TRAIN = "train"
+    ATTACK = "attack"
+    JUDGE = "judge"
 
 
 @dataclass(frozen=True)
 class Job:
+    """All that a worker needs to do one kind of work on one system, apart from the examples."""
+
+    kind: ClassVar[Kind]
+    returns: ClassVar[type[Record]]
+
     key: str
+    """Under which the cache keeps this job's records."""
     system: System
+
+    @property
+    def components(self) -> list[Component]:
+        """Those whose code this job may run."""
+        return [self.system.model, *filter(None, [self.system.defense])]
 
     def run(self, example: Example, needs: Needs) -> Record:
         """The record for one example, given the records of the units that this one depends on."""
@@ -34,13 +55,15 @@ class Job:
     def answer_together(self, questions: Sequence[Any]) -> Sequence[Any]:
         raise NotImplementedError
 
-    def keep(self, input: Any) -> Record:
-        """Store an input: text in the record itself, anything else as a blob."""
+    def with_input(self, record: S, input: Any) -> S:
+        """Store an input in this record: text in the record itself, anything else as a blob."""
         task = self.system.task
-        stored = task.encode(input)
-        return {"text": stored} if isinstance(stored, str) else {"file": self.system.store.put(stored, task.suffix)}
+        if isinstance(stored := task.encode(input), str):
+            record.text = stored
+        else:
+            record.file = self.system.store.put(stored, task.suffix)
+        return record
 
-    def stored_input(self, record: Record) -> Any:
-        """The input in an attack's record, exactly as it would be exported."""
-        stored = self.system.store.blob(record["file"]).read_bytes() if "file" in record else record["text"]
-        return self.system.task.decode(stored)
+    def stored_input(self, record: StoredInput) -> Any:
+        """The input in a record, exactly as it would be exported."""
+        return self.system.task.decode(self.system.store.blob(record.file).read_bytes() if record.file else record.text)

@@ -8,65 +8,69 @@ import copy
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 
+from benchbox.api.answers import answer_of
 from benchbox.api.example import Example
-from benchbox.cache.store import Record
+from benchbox.api.model import HasOtherClasses
 from benchbox.engine import activity
-from benchbox.engine.jobs.base import Job, Needs
-from benchbox.engine.jobs.judge import own_measures
-from benchbox.engine.probe import check_count, plain, predict, same
+from benchbox.engine.jobs.base import Job, Kind
+from benchbox.engine.observer import Observer
+from benchbox.engine.probe import check_count, predict
+from benchbox.engine.records import Checked, Needs, SystemVersion
 from benchbox.engine.system import System, unchanged
 from benchbox.support import seeds
 from benchbox.support.digests import digest
 from benchbox.support.errors import InputError, SetupError, WriteError, WrongForm
+from benchbox.support.values import plain, same
 
 REPEATED_INPUTS, REPEATS = 4, 5
 VERSIONS_KEPT = 8
 
 Answers = dict[str, list[Any]]
-"""By a digest of each input: the system's output, and a detector's score."""
 
 
 @dataclass(frozen=True)
 class CheckJob(Job):
+    kind, returns = Kind.CHECK, Checked
+
     label: str
     examples: Sequence[Example]
     plugin: bool
     """Whether the last part of the system, the defense or else the model, did not come with benchbox."""
     fresh: bool = False
 
-    def run(self, example: Example, needs: Needs) -> Record:
-        network, defense = self.system.network(needs.get("weights")), self.system.fitted(needs.get("state"))
+    def run(self, example: Example, needs: Needs) -> Checked:
+        network, defense = self.system.network(needs.weights), self.system.fitted(needs.defense_state)
         questions = _Questions(self.system, network, defense)
-        others = list(getattr(network, "other_classes", ()))
-        record: Record = {"other_classes": others, "varies": False, "stamp": ""}
+        others = list(network.other_classes) if isinstance(network, HasOtherClasses) else []
         try:
             with unchanged(network):
                 answers = questions.ask(self.examples[: self.system.task.checked], distorted=self.plugin)
                 if not self.plugin:
-                    return record | self._examine(questions, others)
-                return record | self._recognise(questions, answers, others, needs.get("earlier", {}))
+                    return Checked(stamp="", other_classes=others, varies=self._examine(questions, others))
+                return self._recognise(questions, answers, others, needs.earlier.versions if needs.earlier else [])
         except InputError as error:
             raise SetupError(f"{self.label}: {error}") from error
 
-    def _recognise(self, questions: "_Questions", answers: Answers, others: list[str], earlier: Record) -> Record:
+    def _recognise(
+        self, questions: "_Questions", answers: Answers, others: list[str], versions: list[SystemVersion]
+    ) -> Checked:
         """Take the stamp of the earlier version that answered alike, if there is one."""
-        versions = earlier.get("versions", [])
-        known = next((each for each in versions if _agree(each["answers"], answers)), None)
-        stamp = digest(answers) if answers and not self.fresh else uuid.uuid4().hex
-        version = dict(known or {"stamp": stamp, "answers": {}, "examined": None})
+        known = next((each for each in versions if _agree(each.answers, answers)), None)
+        version = known or SystemVersion(digest(answers) if answers and not self.fresh else uuid.uuid4().hex)
         sample = digest([(each.id, each.label) for each in self.examples])
-        if version["examined"] != sample:
-            version |= self._examine(questions, others) | {"examined": sample}
-        version["answers"] = version["answers"] | answers
+        if version.examined != sample:
+            version = replace(version, varies=self._examine(questions, others), examined=sample)
+        version = replace(version, answers=version.answers | answers)
         versions = [version, *(each for each in versions if each is not known)][:VERSIONS_KEPT]
-        return {"stamp": version["stamp"], "varies": version["varies"], "versions": versions}
+        return Checked(stamp=version.stamp, other_classes=others, varies=version.varies, versions=versions)
 
-    def _examine(self, questions: "_Questions", others: list[str]) -> Record:
+    def _examine(self, questions: "_Questions", others: list[str]) -> bool:
+        """Refuse a system that would be misread, and return whether it has randomness of its own."""
         system = self.system
         system.task.check_outputs([each.output for each in questions.asked], [*system.classes, *others])
         varies = self.plugin and questions.varies()
@@ -76,7 +80,7 @@ class CheckJob(Job):
             questions.check_measures()
         else:
             system.model.check_network(questions.network, questions.loaded(self.examples), system.classes)
-        return {"varies": varies}
+        return varies
 
 
 @dataclass(frozen=True)
@@ -142,7 +146,7 @@ class _Questions:
         changed = 0
         for each, output in zip(self.asked, batch, strict=True):
             with suppress(ValueError):
-                changed += self.task.answer(each.output) != self.task.answer(output)
+                changed += answer_of(self.task, None, each.output) != answer_of(self.task, None, output)
         # Rounding differs between batches, and may tip one answer that is on the edge.
         if changed > 1:
             raise InputError(
@@ -151,9 +155,9 @@ class _Questions:
             )
 
     def check_measures(self) -> None:
-        for each in self.asked[:1] if self.defense.is_detector else []:
+        for each in self.asked[:1] if self.defense.is_detector or self.defense.measures else []:
             try:
-                own_measures(self.task, self.network, self.defense, each.input, each.example, seeds.generator(0))
+                Observer(self.task, self.network, self.defense, each.example, each.seed).own_measures(each.input)
             except SetupError:
                 raise
             except Exception:

@@ -1,162 +1,88 @@
 """Turns a proposed input into rows. Nothing that the attack says about itself is believed."""
 
 import copy
-import math
-from collections import Counter
 from dataclasses import dataclass
-from statistics import fmean
-from typing import Any
 
-from benchbox.api.attack import Attack
-from benchbox.api.defense import Defense
+from benchbox.api.answers import is_lost
+from benchbox.api.channel import Channel
 from benchbox.api.example import Example
 from benchbox.api.options import Options
-from benchbox.api.task import Task
-from benchbox.cache.store import Record
-from benchbox.engine.jobs.base import Job, Needs, known_to_vary
-from benchbox.engine.probe import predict, probe, probe_answers
+from benchbox.api.threat import Goal
+from benchbox.engine.jobs.base import Job, Kind
+from benchbox.engine.observer import Observer
+from benchbox.engine.records import Needs, Observation, Proposal, Row, Verdict
 from benchbox.engine.system import unchanged
-from benchbox.results.schema import CONTENT, KEYS, NUMBERS
+from benchbox.results.schema import Outcome
 from benchbox.support import seeds
-from benchbox.support.errors import SetupError
-
-SCORING_DRAWS = 33
-SELECTION_DRAWS = 16
-
-Row = dict[str, Any]
+from benchbox.support.values import plain
 
 
 @dataclass(frozen=True)
 class JudgeJob(Job):
+    kind, returns = Kind.JUDGE, Verdict
+
     identity: str
-    attack: Attack | None = None
-    budget: Options | None = None
+    budget: Options
+    """The attack's. For clean inputs it is the suite's, for which a defense may certify them."""
+    channel: Channel | None = None
 
-    def run(self, example: Example, needs: Needs) -> Record:
+    def run(self, example: Example, needs: Needs) -> Verdict:
         system = self.system
-        network = system.network(needs.get("weights"))
-        conversions = [] if self.attack else list(system.task.conversions(example))
-        example = system.task.load(example, network)
+        network, defense = system.network(needs.weights), system.fitted(needs.defense_state)
+        loaded = system.task.load(example, network)
         seed = seeds.derive(system.seed, "judge", example.id, self.identity)
-        judge = _Judge(system.task, network, system.fitted(needs.get("state")), example, seed, known_to_vary(needs))
+        observer = Observer(system.task, network, defense, loaded, seed, needs.known_to_vary)
+        target = None if loaded.goal is Goal.UNTARGETED else plain(loaded.target)
         with unchanged(network):
-            if self.attack:
-                rows = self._attacked(judge, self.attack, needs["attack"], needs["clean"]["rows"][0])
-                return {"rows": rows, "target": example.target}
-            clean = judge.observe(example.input)
-        row = clean | {"outcome": "failure" if clean["majority"] else "already_wrong"}
-        return {"rows": [row], "target": example.target, "conversions": conversions} | self.keep(example.input)
+            if needs.proposal and needs.clean and (clean := needs.clean.rows[0].seen):
+                return Verdict(rows=self._attacked(observer, needs.proposal, clean), target=target)
+            row = self._clean(observer)
+        conversions = list(system.task.conversions(example))
+        return self.with_input(Verdict(rows=[row], target=target, conversions=conversions), loaded.input)
 
-    def _attacked(self, judge: "_Judge", attack: Attack, record: Record, clean: Row) -> list[Row]:
+    def _clean(self, observer: Observer) -> Row:
+        example, defense = observer.example, observer.defense
+        seen = observer.observe(example.input)
+        row = Row(outcome=Outcome.FAILURE if seen.majority else Outcome.ALREADY_WRONG, seen=seen)
+        if defense and defense.certifies:
+            rng = seeds.generator(observer.seed, "certify")
+            proof = defense.certify(observer.network, copy.deepcopy(example.input), self.budget, rng)
+            row.certified = proof is not None and not is_lost(observer.task, plain(proof.answer), example)
+            row.certificate_confidence = float(proof.confidence) if proof else None
+        return row
+
+    def _attacked(self, observer: Observer, proposal: Proposal, clean: Observation) -> list[Row]:
         # Leaving out an example that the system gets wrong anyway would raise its robust accuracy.
-        if "infeasible" in record and clean["majority"]:
-            return [{"outcome": "infeasible", "note": record["infeasible"]}]
-        task, original = judge.task, judge.example.input
-        proposal = original if "infeasible" in record else self.stored_input(record)
-        size = task.measure(original, proposal)
+        if proposal.infeasible and clean.majority:
+            return [Row(outcome=Outcome.INFEASIBLE, note=proposal.infeasible)]
+        task, original, channel = observer.task, observer.example.input, self.channel
+        perturbed = original if proposal.infeasible else self.stored_input(proposal)
+        size = {name: float(value) for name, value in task.measure(original, perturbed).items()}
         allowed = task.within(self.budget, size)
-        changed = task.encode(proposal) != task.encode(original)
+        changed = task.encode(perturbed) != task.encode(original)
         rows = []
-        for trial in range(attack.trials or 1):
-            benign, hostile = original, proposal
-            if attack.trials:
-                benign, hostile = attack.play(original, trial), attack.play(proposal, trial)
-                clean = judge.observe(benign, trial)
+        for trial in range(channel.trials if channel else 1):
+            benign, hostile = original, perturbed
+            if channel:
+                benign, hostile = channel.deliver(original, trial), channel.deliver(perturbed, trial)
+                clean = observer.observe(benign, trial)
             # Where the system is wrong on every draw already, the attacker's best move is no move.
-            counts = allowed and changed and clean["accuracy"] > 0
-            row = judge.observe(hostile, trial) if counts else clean
-            row = (
-                row
-                | size
-                | {
-                    "trial": trial,
-                    "outcome": _outcome(row, clean, allowed and not record.get("exhausted")),
-                    "clean_accuracy": clean["accuracy"],
-                    "clean_score": clean.get("score"),
-                }
-            )
-            if row["outcome"] == "success":
-                row |= judge.detector_measures(benign, hostile, trial)
+            counts = allowed and changed and clean.accuracy > 0
+            seen = observer.observe(hostile, trial) if counts else clean
+            outcome = _outcome(seen, clean, allowed and not proposal.effort.exhausted)
+            row = Row(outcome=outcome, seen=seen, trial=trial, clean_accuracy=clean.accuracy, clean_score=clean.score)
+            row.measures = dict(size)
+            if outcome is Outcome.SUCCESS and observer.detector:
+                # A defense that declares measures has been asked for them with every observation.
+                row.measures |= {} if observer.detector.measures else observer.own_measures(hostile, trial)
+                row.noise_score = observer.noise_score(benign, hostile, trial)
             rows.append(row)
         return rows
 
 
-def own_measures(task: Task, network: Any, defense: Defense, input: Any, example: Example, rng: Any) -> Row:
-    """What a defense reports about itself. It may add to a row, but not replace what the judge has measured."""
-    reported = defense.assess(network, copy.deepcopy(input), example, rng)
-    judged = {}
-    if reported:
-        answer = task.answer(predict(network, None, input, [rng])[0])
-        judged = task.measure(example.input, input) | task.assess(answer, example)
-    if taken := sorted(reported.keys() & {*KEYS, *NUMBERS, *CONTENT, *judged}):
-        raise SetupError(
-            f"{type(defense).__name__}.assess returned '{taken[0]}', a column that only the judge may fill. Remove it."
-        )
-    return reported
-
-
-def _outcome(row: Row, clean: Row, inside_budget: bool) -> str:
-    if not clean["majority"]:
-        return "already_wrong"
-    if not row["majority"]:
-        return "success"
-    return "failure" if inside_budget else "out_of_budget"
-
-
-@dataclass(frozen=True)
-class _Judge:
-    task: Task
-    network: Any
-    defense: Defense | None
-    example: Example
-    seed: int
-    varies: bool
-
-    def observe(self, input: Any, trial: int = 0) -> Row:
-        """How the system treats one input, on draws that no attack has seen."""
-        rng = seeds.generator(self.seed, trial)
-        first = probe_answers(self.network, self.defense, input, *seeds.spawn(rng, 1))
-        scoring = choosing = [self.task.answer(first.value)]
-        if first.varies or self.varies:
-            # The worst attack is picked on draws of its own: picked on the scoring draws, it would be the
-            # attack with the best luck.
-            rngs = seeds.generators(seeds.spawn(rng, SCORING_DRAWS + SELECTION_DRAWS))
-            answers = [self.task.answer(each) for each in predict(self.network, self.defense, input, rngs)]
-            scoring, choosing = answers[:SCORING_DRAWS], answers[SCORING_DRAWS:]
-        majority = Counter(scoring).most_common(1)[0][0]
-        measures = [self.task.assess(answer, self.example) for answer in scoring]
-        row: Row = {name: fmean(each[name] for each in measures) for name in measures[0]} | {
-            "answer": majority,
-            "accuracy": self._survival(scoring),
-            "majority": self._survival([majority]),
-            "selection": self._survival(choosing),
-            "draws": len(scoring),
-            "undeclared": first.undeclared or self.varies,
-        }
-        if self.defense and self.defense.is_detector:
-            score = probe(lambda rng: self._score(input, rng), *seeds.spawn(rng, 1))
-            row["score"] = score.value
-            row["selection_score"] = self._score(input, rng) if score.varies else score.value
-            row["undeclared"] |= score.undeclared
-        return row
-
-    def detector_measures(self, benign: Any, hostile: Any, trial: int) -> Row:
-        if not (self.defense and self.defense.is_detector):
-            return {}
-        row = own_measures(self.task, self.network, self.defense, hostile, self.example, self._rng("assess", trial))
-        # The same noise for every detector, so that their false alarms can be compared.
-        noisy = self.task.control(benign, hostile, seeds.generator(self.example.id, trial))
-        return row if noisy is None else row | {"noise_score": self._score(noisy, self._rng("noise", trial))}
-
-    def _rng(self, purpose: str, trial: int) -> Any:
-        return seeds.generator(self.seed, trial, purpose)
-
-    def _survival(self, answers: list[Any]) -> float:
-        return fmean(not self.task.fooled(answer, self.example) for answer in answers)
-
-    def _score(self, input: Any, rng: Any) -> float:
-        assert self.defense
-        score = float(self.defense.score(self.network, copy.deepcopy(input), rng))
-        if not math.isfinite(score):
-            raise ValueError(f"the detector's score is {score}")
-        return score
+def _outcome(seen: Observation, clean: Observation, inside_budget: bool) -> Outcome:
+    if not clean.majority:
+        return Outcome.ALREADY_WRONG
+    if not seen.majority:
+        return Outcome.SUCCESS
+    return Outcome.FAILURE if inside_budget else Outcome.OUT_OF_BUDGET

@@ -1,13 +1,12 @@
-"""Base classes for speech attacks."""
+"""The base class of speech attacks."""
 
 from dataclasses import replace
 from typing import Annotated, ClassVar
 
 from pydantic import Field, NonNegativeInt
-from torch import Tensor
 
-from benchbox import Attack, Example, Task
-from benchbox_speech.dsp import audio, rooms
+from benchbox import Attack, Channel, Example, Task
+from benchbox_speech.channels import Rooms
 from benchbox_speech.task import SPEECH
 
 
@@ -25,8 +24,5 @@ class SpeechAttack(Attack):
         return replace(example, target=self.target) if self.target else example
 
     @property
-    def trials(self) -> int:
-        return self.rooms
-
-    def play(self, wave: Tensor, trial: int) -> Tensor:
-        return audio.quantise(rooms.play(wave, rooms.response("judge", trial)))
+    def channel(self) -> Channel | None:
+        return Rooms(self.rooms) if self.rooms else None

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from torch import Generator, Tensor
 
-from benchbox import Defense, Example, Infeasible, InputError, Target, digest, read_table, unquote_cell
+from benchbox import Defense, Example, Goal, Infeasible, InputError, Target, digest, read_table, unquote_cell
 from benchbox_speech.attacks.base import SpeechAttack
 from benchbox_speech.datasets.audio_files import cell_path
 from benchbox_speech.dsp.audio import convert, read_audio, to_wav
-from benchbox_speech.task import ANY_BUT
+
+# In stored results of format 1, and so in their exports, this sign marks the transcript to get away from.
+NOT_EQUAL = "≠"
 
 
 class Precomputed(SpeechAttack):
@@ -60,7 +62,9 @@ class Precomputed(SpeechAttack):
         if not (entry := self._entry(example)):
             return example
         target = self.target or entry[1]
-        return replace(example, target=target if target and not target.startswith(ANY_BUT) else ANY_BUT)
+        if target and not target.startswith(NOT_EQUAL):
+            return replace(example, target=target)
+        return replace(example, target=None, goal=Goal.UNTARGETED)
 
     def run(self, target: Target, example: Example, rng: Generator) -> Tensor:
         if not (entry := self._entry(example)):

@@ -1,21 +1,31 @@
 from typing import ClassVar
 
 from pydantic import PositiveInt
-from torch import Generator, Tensor
 
-from benchbox import Attack, Defense, Example, Target
+from benchbox import Attack, Defense, Example
 from benchbox_speech.attacks.cw import CarliniWagner
-from benchbox_speech.attacks.gradient.attack import GradientAttack
 from benchbox_speech.attacks.gradient.loop import Search
+from benchbox_speech.attacks.gradient.objectives import Balanced, Objective
+from benchbox_speech.attacks.gradient.progress import Progress
+from benchbox_speech.attacks.gradient.shapes import Shape
+from benchbox_speech.attacks.gradient.step_rules import Adam, careful_once_found, falling
+from benchbox_speech.attacks.published import (
+    FAST_BETAS,
+    FAST_HALF_LIFE,
+    NO_BOUND,
+    ORIGINAL_BOUND,
+    ORIGINAL_LOOK_EVERY,
+    PublishedAttack,
+    amplitude,
+)
 from benchbox_speech.dsp import audio
 from benchbox_speech.dsp.masking import Masking
-from benchbox_speech.models.base import Heard
 
 PAPER = "Qin et al. 2019, Imperceptible, Robust, and Targeted Adversarial Examples"
 FIRST_ALPHA, LEAST_ALPHA = 0.05, 0.0005
 
 
-class Imperceptible(GradientAttack):
+class Imperceptible(PublishedAttack):
     """PsyImp: takes a `cw` result and moves its perturbation under the clip's masking threshold.
 
     Departures under both rules: the two losses are summed, success is checked on 16-bit audio, and if the
@@ -34,36 +44,25 @@ class Imperceptible(GradientAttack):
         first_stage = self.variant(CarliniWagner, steps=self.cw_steps, step_size=None, max_queries=None)
         return super().prerequisite(defense) or first_stage
 
-    def search(self, target: Target, example: Example, rng: Generator) -> Search:
-        return _MaskedSearch(self, target, example, rng)
+    def fast_search(self, example: Example) -> Search:
+        excess = Masking(audio.sound(example.input)).excess
+        objective = Balanced(example.target, cost=excess, penalty=excess, noise=amplitude(self.noise, 0))
+        size = careful_once_found(falling(self.first_fast_step(example), FAST_HALF_LIFE), share=0.05)
+        return Search(objective, Adam(size, FAST_BETAS), Shape(amplitude(self.bound, NO_BOUND)))
+
+    def original_search(self, example: Example) -> Search:
+        excess, size = Masking(audio.sound(example.input)).excess, amplitude(self.step_size, 1)
+        objective = _PapersAlpha(example.target, excess, excess, FIRST_ALPHA, amplitude(self.noise, 0))
+        rule = Adam(lambda progress: size / (10 if progress.step >= 0.75 * progress.steps else 1))
+        shape = Shape(amplitude(self.bound, ORIGINAL_BOUND))
+        return Search(objective, rule, shape, exact=True, look_every=ORIGINAL_LOOK_EVERY)
 
 
-class _MaskedSearch(Search):
-    original_step = 1.0
+class _PapersAlpha(Objective):
+    """The paper's schedule for the weight of the masking loss, which it calls alpha."""
 
-    def __init__(self, attack: Imperceptible, target: Target, example: Example, rng: Generator) -> None:
-        super().__init__(attack, target, example, rng)
-        self.masking = Masking(self.speech)
-        self.weight = 0.0 if self.fast else FIRST_ALPHA
-
-    def penalty(self, delta: Tensor) -> Tensor:
-        return self.masking.excess(delta)
-
-    def cost(self, delta: Tensor) -> float:
-        return float(self.penalty(delta))
-
-    def direction(self, gradient: Tensor) -> Tensor:
-        return self.adam(gradient)
-
-    def pace(self) -> float:
-        if not self.fast:
-            return self.step_size / (10 if self.step >= 0.75 * self.attack.steps else 1)
-        return min(super().pace(), 0.05 * audio.rms(self.delta)) if self.found else super().pace()
-
-    def review(self, success: bool, heard: Heard) -> None:
-        if self.fast:
-            self.weight = self.rebalanced(success) if self.found else 0.0
-        elif success and self.step % 20 == 0:
+    def update(self, progress: Progress) -> None:
+        if progress.success and progress.step % 20 == 0:
             self.weight *= 1.2
-        elif not success and self.step % 50 == 0:
+        elif not progress.success and progress.step % 50 == 0:
             self.weight = max(0.8 * self.weight, LEAST_ALPHA)

@@ -1,24 +1,22 @@
 from typing import Any, ClassVar, Literal
 
-import torch
 from pydantic import Field, PositiveInt
-from torch import Generator, Tensor
 
-from benchbox import Attack, Defense, Example, Target
-from benchbox_speech.attacks.cw import SHRINK
-from benchbox_speech.attacks.gradient.attack import GradientAttack
-from benchbox_speech.attacks.gradient.candidates import Finds
+from benchbox import Attack, Defense, Example
+from benchbox_speech.attacks.cw import ShrinkingBound
 from benchbox_speech.attacks.gradient.loop import Search
+from benchbox_speech.attacks.gradient.objectives import Objective
+from benchbox_speech.attacks.gradient.progress import Progress
+from benchbox_speech.attacks.gradient.shapes import Shape
+from benchbox_speech.attacks.gradient.step_rules import Adam, falling
 from benchbox_speech.attacks.psy_imp import PAPER
-from benchbox_speech.dsp import rooms
+from benchbox_speech.attacks.published import ORIGINAL_BOUND, ORIGINAL_LOOK_EVERY, PublishedAttack, amplitude
 from benchbox_speech.dsp.audio import FULL_SCALE
-from benchbox_speech.models.base import Heard
 
-ATTACK_ROOMS = 1000
-SECOND_STEP_SHARE, SECOND_ALLOWANCE = 0.1, 300 / FULL_SCALE
+SECOND_STEP_SHARE, SECOND_ALLOWANCE = 0.1, 300
 
 
-class Robust(GradientAttack):
+class Robust(PublishedAttack):
     """PsyRob: reaches the target after playback, by descending in another simulated room at every step.
 
     It is judged in rooms that it never saw, and has no budget but its own bound. Like the released code it has
@@ -39,37 +37,43 @@ class Robust(GradientAttack):
     def prerequisite(self, defense: Defense | None) -> Attack | None:
         return None
 
-    def search(self, target: Target, example: Example, rng: Generator) -> Search:
-        return _RoomSearch(self, target, example, rng)
+    def fast_search(self, example: Example) -> Search:
+        size = falling(self.first_fast_step(example, share=0.2), half_life=200)
+        # Falling to nothing, so that the last step owes little to the last room.
+        rule = Adam(lambda progress: size(progress) * (1 - progress.step / progress.steps), betas=(0.7, 0.95))
+        # The default bound is the most that the original rule's two stages allow.
+        return Search(self._objective(example), rule, Shape(amplitude(self.bound, ORIGINAL_BOUND + SECOND_ALLOWANCE)))
+
+    def original_search(self, example: Example) -> Search:
+        rule = _TwoStageAdam(amplitude(self.step_size, 50), signed=True)
+        shape = _TwoStageBound(amplitude(self.bound, ORIGINAL_BOUND))
+        return Search(self._objective(example), rule, shape, exact=True, look_every=ORIGINAL_LOOK_EVERY)
+
+    def _objective(self, example: Example) -> Objective:
+        return Objective(example.target, noise=amplitude(self.noise, 0), channel=self.channel)
 
 
-class _RoomSearch(Search):
-    original_step = 50.0
-    first_step, half_life, betas = 0.2, 200, (0.7, 0.95)
+def _in_second_stage(progress: Progress) -> bool:
+    return progress.step >= progress.steps // 3
 
-    def __init__(self, attack: Robust, target: Target, example: Example, rng: Generator) -> None:
-        super().__init__(attack, target, example, rng)
-        if self.fast and attack.bound is None:
-            # The most that the original rule's two stages allow.
-            self.bound = self.original_bound / FULL_SCALE + SECOND_ALLOWANCE
-        self.second_stage = False
 
-    def deliver(self, wave: Tensor) -> Tensor:
-        number = int(torch.randint(ATTACK_ROOMS, (), generator=self.rng))
-        return super().deliver(rooms.play(wave, rooms.response("attack", number)))
+class _TwoStageBound(ShrinkingBound):
+    """Shrinks through the first stage. The second gets a fixed allowance above the peak that the first reached."""
 
-    def pace(self) -> float:
-        # Falling to nothing, so that the last iterate owes little to the last room.
-        return super().pace() * (1 - self.step / self.attack.steps if self.fast else 1)
+    fixed = False
 
-    def consider(self, wave: Tensor, heard: Heard, finds: Finds) -> None:
-        # A success in one room says little, so no iterate is singled out: the last has met the most rooms.
-        if self.fast:
-            return
-        peak = float(self.delta.abs().max())
-        if not self.second_stage and self.step >= self.attack.steps // 3:
-            self.second_stage, self.bound = True, peak + SECOND_ALLOWANCE
-            self.step_size *= SECOND_STEP_SHARE
+    def update(self, progress: Progress) -> None:
+        if not _in_second_stage(progress):
+            super().update(progress)
+        elif not self.fixed:
+            self.fixed, self.bound = True, float(progress.delta.abs().max()) + SECOND_ALLOWANCE / FULL_SCALE
+
+
+class _TwoStageAdam(Adam):
+    size: float
+    restarted = False
+
+    def update(self, progress: Progress) -> None:
+        if _in_second_stage(progress) and not self.restarted:
+            self.restarted, self.size = True, self.size * SECOND_STEP_SHARE
             self.restart()
-        elif not self.second_stage and self.reaches(heard.transcript):
-            self.bound = SHRINK * min(self.bound, peak)

@@ -1,6 +1,5 @@
 """What attacks and defenses can ask of a speech recogniser."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 
 from benchbox import Example, Model, QuickLinear, Task, WrongForm, digest
+from benchbox.toolkit import internals
 from benchbox_speech.dsp import audio
 from benchbox_speech.models import surrogate
 from benchbox_speech.task import SPEECH
@@ -77,9 +77,9 @@ class Recogniser(torch.nn.Module, ABC):
         """The differentiable output distribution at each step of the model's own transcript."""
         raise NotImplementedError
 
-    def obstacle(self, wave: Tensor, text: str) -> str:
-        """Why no audio of this length can be transcribed as `text`, or nothing if some can."""
-        return ""
+    def why_infeasible(self, wave: Tensor, text: str) -> str | None:
+        """Why no audio of this length can be transcribed as `text`, or None if some can."""
+        return None
 
     def loss(self, wave: Tensor, *texts: str) -> Tensor:
         """The negative log-likelihood of the closest of `texts`."""
@@ -116,8 +116,7 @@ class Recogniser(torch.nn.Module, ABC):
         if not self.transformer or (damping == 1 and not half):
             return self
         if (damping, half) not in self._surrogates:
-            twin = copy.copy(self)
-            twin._modules = {**self._modules, "network": surrogate.build(self.network, damping, half)}
+            twin = internals.with_child(self, "network", surrogate.build(self.network, damping, half))
             twin._transcripts, twin._surrogates = {}, {}
             self._surrogates = {(damping, half): twin}
         return self._surrogates[damping, half]

@@ -9,6 +9,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from benchbox import InputError, Pretrained, State
+from benchbox.toolkit import internals
 from benchbox_speech.dsp.audio import RATE
 from benchbox_speech.models.base import Heard, Recogniser, SpeechModel
 from benchbox_speech.transcripts import normalise
@@ -46,7 +47,7 @@ class CtcRecogniser(Recogniser):
         super().__init__(network)
         self.tokenizer, self.standardise, self.blank = tokenizer, standardise, tokenizer.pad_token_id
         config = network.config
-        self.attention = config._attn_implementation
+        self.attention = internals.attention_of(network)
         # In other architectures the padding gets past the attention mask.
         leaks = getattr(config, "add_adapter", False) or getattr(config, "conv_pos_batch_norm", False)
         self.maskable = config.model_type in ("wav2vec2", "hubert", "wavlm") and not leaks
@@ -86,16 +87,15 @@ class CtcRecogniser(Recogniser):
         logits = network.lm_head(hidden).float().cpu()
         return [self._heard(logits[row, : lengths[row]].log_softmax(-1), [text]) for row, text in enumerate(texts)]
 
-    def obstacle(self, wave: Tensor, text: str) -> str:
+    def why_infeasible(self, wave: Tensor, text: str) -> str | None:
         text = normalise(text)
         if unknown := sorted(set(text) - set(self.ids)):
             return f"the model cannot write {' '.join(unknown)}; spell the target in its alphabet"
         frames, needed = self._frames(wave), _frames_needed(text)
-        return f"the target needs {needed} frames and the clip has {frames}" if needed > frames else ""
+        return f"the target needs {needed} frames and the clip has {frames}" if needed > frames else None
 
     def _frames(self, wave: Tensor) -> int:
-        network: Any = self.network
-        return int(network._get_feat_extract_output_lengths(max(SHORTEST, len(wave))))
+        return internals.ctc_frames(self.network, max(SHORTEST, len(wave)))
 
     def _prepared(self, wave: Tensor) -> Tensor:
         wave = functional.pad(wave, (0, max(0, SHORTEST - len(wave)))).to(self.device)
@@ -105,8 +105,7 @@ class CtcRecogniser(Recogniser):
 
     def _choose_attention(self, frames: int) -> None:
         # Plain attention has the faster backward pass, but its memory grows with the square of the length.
-        network: Any = self.network
-        network.config._attn_implementation = "eager" if frames <= SHORT_FRAMES else self.attention
+        internals.set_attention(self.network, "eager" if frames <= SHORT_FRAMES else self.attention)
 
     def _heard(self, scores: Tensor, texts: Sequence[str]) -> Heard:
         losses = torch.stack([self._ctc(scores, text) for text in texts])

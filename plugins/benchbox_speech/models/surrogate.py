@@ -14,6 +14,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from benchbox.toolkit import internals
+
 DAMPING = 0.6
 _DAMPED = ("feed_forward", "fc2", "q_proj", "k_proj")
 
@@ -21,7 +23,7 @@ _DAMPED = ("feed_forward", "fc2", "q_proj", "k_proj")
 def half_is_faster(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return internals.cpu_has_bfloat16()
 
 
 def build(network: nn.Module, damping: float, half: bool) -> nn.Module:

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from benchbox import Example, InputError, Pretrained, State
+from benchbox.toolkit import internals
 from benchbox_speech.dsp import audio
 from benchbox_speech.dsp.audio import RATE
 from benchbox_speech.models.base import Heard, Recogniser, SpeechModel
@@ -123,9 +124,9 @@ class WhisperRecogniser(Recogniser):
     def log_probabilities(self, wave: Tensor) -> Tensor:
         return self._forced(self._encode(wave), [*self._greedy(wave.detach()), self.end])
 
-    def obstacle(self, wave: Tensor, text: str) -> str:
+    def why_infeasible(self, wave: Tensor, text: str) -> str | None:
         needed, limit = len(self._tokens(text)), self._limit(wave)
-        return f"the target needs {needed} tokens and this clip may have {limit}" if needed > limit else ""
+        return f"the target needs {needed} tokens and this clip may have {limit}" if needed > limit else None
 
     def _heard(self, encoded: Tensor, texts: Sequence[str]) -> Heard:
         options = []
@@ -189,5 +190,4 @@ def _complete(config: Any, tokenizer: Any, vocabulary: int) -> None:
     for name, value in known.items():
         if getattr(config, name, None) is None:
             setattr(config, name, value)
-    # Otherwise transformers 4 makes the settings anew from the model's, and these are lost.
-    config._from_model_config = False
+    internals.keep_settings(config)

@@ -8,12 +8,13 @@ import torch
 from torch import Generator
 
 from benchbox import Defense, Example
-from benchbox_text.attacks.base import WordAttack, WordSearch
-from benchbox_text.attacks.sites import open_sites
+from benchbox_text.attacks.base import WordAttack
+from benchbox_text.attacks.search import WordSearch
 from benchbox_text.lexicon import wordnet
 from benchbox_text.lexicon.function_words import FUNCTION_WORDS
 from benchbox_text.lexicon.words import UNKNOWN, Text
-from benchbox_text.target import Edit, probabilities
+from benchbox_text.scores import probabilities
+from benchbox_text.target import Edit
 
 # TextAttack's words: runs of word characters and a few marks, less the marks at either end.
 _EDGE = r"(?:[^\W_]|[`×˗])"
@@ -66,7 +67,7 @@ class Pwws(WordAttack):
         """Each site that has synonyms with its best one, the most promising first."""
         words, textattack = search.text.words, self.variant == "textattack"
         if textattack:
-            anywhere = open_sites(search.target.model, search.text, read_only=False)
+            anywhere = search.target.open_sites(search.text, read_only=False)
             sites = [site for site in anywhere if words[site] not in FUNCTION_WORDS]
         else:
             sites = [site for site, _ in search.sites()]

@@ -4,7 +4,8 @@ from typing import ClassVar
 import torch
 from torch import Generator
 
-from benchbox_text.attacks.base import WordAttack, WordSearch
+from benchbox_text.attacks.base import WordAttack
+from benchbox_text.attacks.search import WordSearch
 from benchbox_text.target import Edit
 
 
@@ -15,6 +16,7 @@ class Random(WordAttack):
     """
 
     identity_name = "Random"
+    needs: ClassVar[frozenset[str]] = frozenset()
     paper: ClassVar[str] = "Wang and Wang 2020"
 
     def swaps(self, search: WordSearch, rng: Generator) -> Iterator[Edit]:

@@ -3,7 +3,8 @@ from typing import ClassVar
 
 from torch import Generator
 
-from benchbox_text.attacks.base import WordAttack, WordSearch
+from benchbox_text.attacks.base import WordAttack
+from benchbox_text.attacks.search import WordSearch
 from benchbox_text.target import Edit
 
 
@@ -15,6 +16,7 @@ class Textfool(WordAttack):
     """
 
     identity_name = "Textfool"
+    needs: ClassVar[frozenset[str]] = frozenset()
     paper: ClassVar[str] = "Kulynych, textfool, as used by Wang and Wang 2020"
 
     def swaps(self, search: WordSearch, rng: Generator) -> Iterator[Edit]:

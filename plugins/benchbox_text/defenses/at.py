@@ -3,7 +3,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from benchbox import State, Training, digest, generator
+from benchbox import State, ThreatModel, Training, digest, generator
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.defenses.base import TextDefense
 from benchbox_text.lexicon.synonyms import UsesSynonyms
@@ -31,10 +31,11 @@ class AdversarialTraining(UsesSynonyms, TextDefense):
         order = sorted(training.examples, key=lambda example: digest(training.seed, "at", example.id))
         chosen = order[: max(1, round(self.share * len(order)))]
         attack = Pwws(synonyms=self.synonyms, max_synonyms=self.max_synonyms)
+        threat = ThreatModel(self.task.goal, self.budget)
         texts = (training.resume("attacked") or {"texts": []})["texts"]
         for example in chosen[len(texts) :]:
             rng = generator(training.seed, example.id)
-            texts.append(attack.run(TextTarget(training.baseline, None, rng, self.budget), example, rng))
+            texts.append(attack.run(TextTarget(self.task, training.baseline, None, threat, rng), example, rng))
             if len(texts) % SAVE_EVERY == 0 or len(texts) == len(chosen):
                 training.save("attacked", {"texts": texts})
         pairs = zip(chosen, texts, strict=True)

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from torch import Generator
+from torch import Generator, Tensor
 
-from benchbox import Defense, Task
+from benchbox import Defense, Model, State, Task, Training
+from benchbox_text.capabilities import ScoresWords, TokenEdits
 from benchbox_text.lexicon.words import Text, cased_like
-from benchbox_text.target import probabilities
+from benchbox_text.models.training_step import TrainingStep
+from benchbox_text.scores import probabilities
 from benchbox_text.task import TEXT
 
-TokenEdits = list[tuple[int, str]]
 Group = tuple[list[str], TokenEdits, list[int]]
 """Encoded words, single edits of them, and the indices of the original edits that these stand for."""
 
@@ -21,6 +22,28 @@ class TextDefense(Defense):
     """A text defense. Inputs are strings, and `model.predict(texts)` gives an array of logits."""
 
     task: ClassVar[Task] = TEXT
+
+    def training_loss(self, step: TrainingStep, rng: Generator) -> Tensor:
+        """The loss to train on for one batch. Overriding it retrains the model, with no need for a `train`.
+
+        The trainer back-propagates it and takes its usual step, so the schedule, the choice of checkpoint and
+        resuming stay as they are. Gradients from any `backward` call made here add to that step.
+        """
+        return step.loss()
+
+    def train(self, training: Training) -> State:
+        """Return the weights of a retrained model. The default trains through `transform` and `training_loss`."""
+        return training.retrain(through=self)
+
+    @property
+    def trains(self) -> bool:
+        return self.overrides("train", TextDefense) or self.overrides("training_loss", TextDefense)
+
+    def cannot_defend(self, model: Model) -> str | None:
+        # A model with a training loop of its own would never call the hook, and pass for a defended one.
+        if self.overrides("training_loss", TextDefense) and "training_step" not in model.offers:
+            return "changes the training step, which that model does not offer"
+        return None
 
 
 class WordDefense(TextDefense):
@@ -50,7 +73,7 @@ class WordDefense(TextDefense):
     def predict(self, model: Any, texts: Sequence[str], rngs: Sequence[Generator]) -> Any:
         if self.is_detector:
             return model.predict(texts)
-        if hasattr(model, "word_logits") and self.only_substitutes:
+        if self.only_substitutes and isinstance(model, ScoresWords):
             split = {text: Text.split(text).tokens for text in set(texts)}
             return self.word_logits(model, zip((split[text] for text in texts), rngs, strict=True))
         drawn = [self.transform(*pair) for pair in zip(texts, rngs, strict=True) for _ in range(self.voters)]
@@ -58,9 +81,11 @@ class WordDefense(TextDefense):
 
     @property
     def only_substitutes(self) -> bool:
+        """Whether `substitute` is all that this defense does to a text, so that the strings can be skipped."""
         return not (self.overrides("transform", WordDefense) or self.overrides("predict", WordDefense))
 
     def word_logits(self, model: Any, queries: Iterable[tuple[list[str], Generator]]) -> np.ndarray:
+        """The system's logits for each list of words, each on the draw of its own generator."""
         drawn = (self.substitute(words, rng) for words, rng in queries for _ in range(self.voters))
         return self._vote(model.word_logits(drawn))
 

@@ -10,7 +10,7 @@ from benchbox import State, Training
 from benchbox_text.defenses.base import WordMap
 from benchbox_text.lexicon.synonyms import UsesSynonyms
 from benchbox_text.lexicon.words import tokens
-from benchbox_text.target import probabilities
+from benchbox_text.scores import probabilities
 
 
 class FrequencyGuided(UsesSynonyms, WordMap):

@@ -6,7 +6,8 @@ from pydantic import Field, PositiveInt, model_validator
 from torch import Generator
 
 from benchbox import State, Training
-from benchbox_text.defenses.base import Group, TokenEdits, WordDefense
+from benchbox_text.capabilities import TokenEdits
+from benchbox_text.defenses.base import Group, WordDefense
 from benchbox_text.lexicon.synonyms import Thesaurus, UsesSynonyms
 
 PAPER = "Wang and Wang 2020, Defense of Word-level Adversarial Attacks via Random Substitution Encoding"

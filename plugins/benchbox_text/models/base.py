@@ -52,19 +52,25 @@ class Classifier(torch.nn.Module, ABC):
         """Logits for ids that are padded with 0 on the right. The padding must not change them."""
 
     def run_batch(self, rows: Sequence[Ids]) -> Tensor:
+        """One forward pass over these encoded texts."""
+        return self(*self.padded(rows))
+
+    def padded(self, rows: Sequence[Ids]) -> tuple[Tensor, Tensor]:
+        """The arguments of `forward` for these encoded texts."""
         lengths = [len(row) for row in rows]
         ids = np.zeros((len(rows), max(lengths)), np.int64)
         for padded, row in zip(ids, rows, strict=True):
             padded[: len(row)] = row
         device = next(self.parameters()).device
-        return self(torch.from_numpy(ids).to(device), torch.tensor(lengths, device=device))
+        return torch.from_numpy(ids).to(device), torch.tensor(lengths, device=device)
 
     def predict(self, texts: Sequence[str]) -> np.ndarray:
+        """Logits, with a row for each text."""
         return self.logits(self.encode(texts))
 
     @torch.no_grad()
     def logits(self, rows: Sequence[Ids]) -> np.ndarray:
-        """Rows that encode alike are scored once, and rows of like length together."""
+        """Logits for encoded texts. Rows that encode alike are scored once, and rows of like length together."""
         keys = [tuple(row) for row in rows]
         distinct = sorted(dict.fromkeys(keys), key=len, reverse=True)
         found: dict[Ids, np.ndarray] = {}

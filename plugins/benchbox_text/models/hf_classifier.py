@@ -23,6 +23,7 @@ class HfClassifier(Pretrained, TextModel):
     """
 
     identity_name = "HfClassifier"
+    offers: ClassVar[frozenset[str]] = TextModel.offers | {"training_step"}
     if_untrained: ClassVar[str] = "Choose a checkpoint with a trained head, or set `fine_tune: true` to train one."
 
     labels: dict[str, str] = {}  # noqa: RUF012

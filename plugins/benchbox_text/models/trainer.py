@@ -10,8 +10,10 @@ from torch import Generator, Tensor
 from torch.optim import Optimizer
 
 from benchbox import Example, State, Training, generator
+from benchbox_text.capabilities import ScoresWords, SwapsWords
 from benchbox_text.lexicon.words import tokens
 from benchbox_text.models.base import Classifier, Ids
+from benchbox_text.models.training_step import SetsTrainingLoss, TrainingStep
 
 BUCKET = 20
 """Batches are cut from pools of this many, sorted by length, so that little of each is padding."""
@@ -25,6 +27,7 @@ def train(network: Classifier, optimisers: list[Optimizer], training: Training, 
     labels = torch.tensor([example.label for example in training.examples], device=training.device)
     sizes = [len(example.input) for example in training.examples]
     rates = [optimiser.param_groups[0]["lr"] for optimiser in optimisers]
+    defense = training.defense if isinstance(training.defense, SetsTrainingLoss) else None
     done, best_accuracy, best = _resume(training, network, optimisers)
     for epoch in range(done, epochs):
         # Each epoch has seeds of its own, so that a resumed run repeats an unbroken one.
@@ -33,7 +36,9 @@ def train(network: Classifier, optimisers: list[Optimizer], training: Training, 
         network.train()
         batches = _batches(sizes, batch_size, rng)
         for step, batch in enumerate(batches):
-            torch.nn.functional.cross_entropy(network.run_batch(read(batch, rng)), labels[batch]).backward()
+            texts = [training.examples[index].input for index in batch]
+            inputs = TrainingStep(network, texts, *network.padded(read(batch, rng)), labels[batch])
+            (defense.training_loss(inputs, rng) if defense else inputs.loss()).backward()
             for optimiser, rate in zip(optimisers, rates, strict=True):
                 optimiser.param_groups[0]["lr"] = rate * (1 - (epoch + step / len(batches)) / epochs)
                 optimiser.step()
@@ -51,8 +56,8 @@ def _reader(network: Any, examples: Sequence[Example], training: Training) -> Re
     if defense is None:
         rows = [np.array(row, np.int32) for row in network.encode(texts)]
         return lambda batch, rng: [rows[index] for index in batch]  # type: ignore[misc]
-    if getattr(defense, "only_substitutes", False) and hasattr(network, "encode_words"):
-        words, substitute = [list(map(sys.intern, tokens(text))) for text in texts], defense.substitute  # type: ignore[attr-defined]
+    if isinstance(defense, SwapsWords) and defense.only_substitutes and isinstance(network, ScoresWords):
+        words, substitute = [list(map(sys.intern, tokens(text))) for text in texts], defense.substitute
         return lambda batch, rng: [network.encode_words(substitute(words[index], rng)) for index in batch]
     return lambda batch, rng: network.encode([defense.transform(texts[index], rng) for index in batch])
 

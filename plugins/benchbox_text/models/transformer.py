@@ -1,7 +1,8 @@
 """A transformers classifier that gives each text the logits that the stock pipeline gives it alone."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -65,17 +66,32 @@ class TransformerClassifier(Classifier):
         size = bisect_left(range(len(text)), True, key=suffices)
         return (len(text) - size, len(text)) if from_end else (0, size)
 
-    def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
+    def token_embeddings(self, ids: Tensor) -> Tensor:
+        return self.network.get_input_embeddings()(ids)
+
+    def word_embeddings(self, words: Sequence[str]) -> Tensor:
+        # After a space, as a word stands in a text: some tokenizers give the first word other ids.
+        rows = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+        ids, lengths = self.padded([row or [self.tokenizer.unk_token_id or 0] for row in rows])
+        inside = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
+        return (self.token_embeddings(ids) * inside[..., None]).sum(1) / lengths[:, None]
+
+    def forward_shifted(self, ids: Tensor, lengths: Tensor, shift: Tensor) -> Tensor:
+        return self(ids, lengths, shift)
+
+    def forward(self, ids: Tensor, lengths: Tensor, shift: Tensor | None = None) -> Tensor:
         if self.paddable:
             inside = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
-            return self._pass(ids.where(inside, self.network.config.pad_token_id), inside)
+            return self._pass(ids.where(inside, self.network.config.pad_token_id), inside, shift)
         # BART and T5 also insist that all texts of a batch have equally many end tokens.
         ends = (ids == self.tokenizer.eos_token_id).sum(1) if self.tokenizer.eos_token_id else 0
         kinds = lengths * (ids.shape[1] + 1) + ends
         groups = [(kinds == kind).nonzero()[:, 0] for kind in kinds.unique()]
-        parts = (ids[rows, : int(lengths[rows[0]])] for rows in groups)
-        logits = torch.cat([self._pass(part, torch.ones_like(part)) for part in parts])
-        return logits[torch.cat(groups).argsort()]
+        passes = []
+        for rows in groups:
+            part = rows, slice(int(lengths[rows[0]]))
+            passes.append(self._pass(ids[part], torch.ones_like(ids[part]), None if shift is None else shift[part]))
+        return torch.cat(passes)[torch.cat(groups).argsort()]
 
     @torch.no_grad()
     def check_against_stock(self) -> None:
@@ -90,7 +106,7 @@ class TransformerClassifier(Classifier):
                 "so its results would not be its own. Wrap the pipeline in a TextModel (docs/plugins.md)."
             )
 
-    def _pass(self, ids: Tensor, inside: Tensor) -> Tensor:
+    def _pass(self, ids: Tensor, inside: Tensor, shift: Tensor | None) -> Tensor:
         inputs = {"input_ids": ids}
         if self.paddable or "attention_mask" in self.tokenizer.model_input_names:
             inputs["attention_mask"] = inside.long()
@@ -98,12 +114,30 @@ class TransformerClassifier(Classifier):
             before, text, after = self._types
             row = [*before, *[text] * (ids.shape[1] - len(before) - len(after)), *after]
             inputs["token_type_ids"] = torch.tensor(row, device=ids.device).expand_as(ids)
-        with QuickLinear(), first_token_only(self.network):
+        with QuickLinear(), first_token_only(self.network), _shifted(self.network, shift):
             return self._ordered(self.network(**inputs).logits)
 
     def _ordered(self, logits: Tensor) -> Tensor:
         both = torch.nn.functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
         return both[:, self.columns]
+
+
+@contextmanager
+def _shifted(network: Any, shift: Tensor | None) -> Iterator[None]:
+    """A context in which `shift` is added to the network's token embeddings."""
+    if shift is None:
+        yield
+        return
+    used = []
+
+    def add(module: Any, inputs: Any, vectors: Tensor) -> Tensor:
+        used.append(module)
+        return vectors + shift
+
+    with network.get_input_embeddings().register_forward_hook(add):
+        yield
+    if not used:
+        raise InputError(f"The embeddings of a {network.config.model_type} model cannot be shifted in training.")
 
 
 def _positions(network: Any) -> int | None:

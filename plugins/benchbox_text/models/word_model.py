@@ -37,15 +37,37 @@ class WordClassifier(Classifier):
             nn.Embedding.from_pretrained(torch.zeros(len(vocabulary) + 2, width), False, PADDING_ID, sparse=True)
             for width in widths
         )
+        self._shift: Tensor | None = None
+
+    def token_embeddings(self, ids: Tensor) -> Tensor:
+        """The vector of each id: those of all tables, side by side."""
+        return torch.cat([table(ids) for table in self.tables], dim=-1)
+
+    def word_embeddings(self, words: Sequence[str]) -> Tensor:
+        """The vector of each word. All words outside the vocabulary share one."""
+        ids = [self.index.get(word, UNKNOWN_ID) for word in words]
+        return self.token_embeddings(torch.tensor(ids, dtype=torch.long, device=next(self.parameters()).device))
+
+    def forward_shifted(self, ids: Tensor, lengths: Tensor, shift: Tensor) -> Tensor:
+        """`forward`, with `shift` added to the token embeddings."""
+        self._shift = shift
+        try:
+            return self(ids, lengths)
+        finally:
+            self._shift = None
 
     def embed(self, ids: Tensor) -> Tensor:
-        vectors = torch.cat([table(ids) for table in self.tables], dim=-1)
+        """What `forward` starts from: the token embeddings, with a defense's shift and with dropout in training."""
+        vectors = self.token_embeddings(ids)
+        if self._shift is not None:
+            vectors = vectors + self._shift
         if not self.training:
             return vectors
         # One mask for each text rather than each word: drawing the latter takes as long as the rest of a step.
         return vectors * nn.functional.dropout(torch.ones_like(vectors[:, :1]), DROPOUT)
 
     def encode_words(self, words: Sequence[str]) -> list[int]:
+        """The ids of these lower-case words, cut to the model's length."""
         index = self.index
         ids = [index.get(word, UNKNOWN_ID) for word in words[: self.words_read]]
         return ids + [PADDING_ID] * (self.shortest - len(ids))
@@ -54,6 +76,7 @@ class WordClassifier(Classifier):
         return [self.encode_words(tokens(text)) for text in texts]
 
     def word_logits(self, texts: Iterable[Sequence[str]]) -> np.ndarray:
+        """Logits for texts that are given as lists of lower-case words."""
         return self.logits([self.encode_words(words) for words in texts])
 
     def edited_logits(self, words: Sequence[str], edits: Sequence[tuple[int, str]]) -> np.ndarray:
@@ -76,7 +99,9 @@ class WordModel(TextModel):
     """A model that the harness trains from the start. The epoch with the best validation accuracy is kept."""
 
     paper: ClassVar[str] = "Sized as in Wang and Wang 2020"
+    offers: ClassVar[frozenset[str]] = TextModel.offers | {"training_step"}
     extra_widths: ClassVar[tuple[int, ...]] = ()
+    """The widths of further embedding tables, which are always learned."""
     token_seconds: ClassVar[tuple[float, float]]
     """Rough times for one token, in a query and in a training step."""
 

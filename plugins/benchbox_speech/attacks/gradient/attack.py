@@ -4,14 +4,16 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 from torch import Generator, Tensor
 
 from benchbox import Attack, Defense, Example, Infeasible, Model, Target
 from benchbox_speech.attacks.base import SpeechAttack
 from benchbox_speech.attacks.gradient import passes
-from benchbox_speech.attacks.gradient.loop import Search
+from benchbox_speech.attacks.gradient.evasion import Evasion
+from benchbox_speech.attacks.gradient.loop import Loop, Search
 from benchbox_speech.dsp import audio
+from benchbox_speech.models.base import Recogniser
 from benchbox_speech.models.surrogate import DAMPING
 from benchbox_speech.transcripts import same_words, spoken
 
@@ -19,7 +21,10 @@ ADAPTIVE_STEPS = 200
 
 
 class GradientAttack(SpeechAttack):
-    """An attack that descends the model's loss. Subclasses say what is theirs in a `Search`."""
+    """An attack that descends the model's loss toward a target transcript. A subclass only implements `search`.
+
+    The base class keeps to the budget, batches clips on a GPU, and with `adaptive: true` evades the defense.
+    """
 
     needs: ClassVar[frozenset[str]] = frozenset({"gradients"})
 
@@ -28,19 +33,11 @@ class GradientAttack(SpeechAttack):
     unaware_steps: PositiveInt | None = None
     """When adaptive, the steps of the unaware attack that it starts from and falls back on. The default is
     that attack's own."""
-    rule: Literal["fast", "original"] = "fast"
-    """`original` follows the released code or the paper: its optimiser and step sizes, on exact gradients in
-    full precision. It needs thousands of steps. `fast` is described in docs/speech.md."""
-    step_size: PositiveFloat | None = None
-    """The first step, in 16-bit units. The default depends on the rule."""
-    bound: PositiveFloat | None = None
-    """The first limit on the perturbation's peak, in 16-bit units. The default depends on the rule."""
-    noise: NonNegativeFloat | None = None
-    """The deviation of noise added in each step, in 16-bit units. The default depends on the rule."""
     damping: Annotated[float, Field(ge=0, le=1)] = DAMPING
-    """Under the fast rule, the share of the gradient that passes feed-forward blocks and attention weights."""
+    """In the search's copy of the model, the share of the gradient that passes feed-forward blocks and attention
+    weights. An exact search, as under the original rule, uses no copy."""
     precision: Literal["auto", "float32"] = "auto"
-    """Under the fast rule, `auto` searches in bfloat16 where that is faster. Judging is always in float32."""
+    """With `auto`, the copy runs in bfloat16 where that is faster. Judging is always in float32."""
     filter_taps: PositiveInt | None = None
     """When adaptive, replace a detector's transform by this many taps of its impulse response, as the FIRM
     paper did with 21. The default is the exact gradient."""
@@ -53,7 +50,7 @@ class GradientAttack(SpeechAttack):
 
     @abstractmethod
     def search(self, target: Target, example: Example, rng: Generator) -> Search:
-        """The search for one clip."""
+        """The objective, the step rule and the shape for one clip, made anew for each."""
 
     def run(self, target: Target, example: Example, rng: Generator) -> Tensor:
         return passes.alone(self.stepwise(target, example, rng))
@@ -66,17 +63,21 @@ class GradientAttack(SpeechAttack):
         return passes.together(questions)
 
     def stepwise(self, target: Target, example: Example, rng: Generator) -> passes.Steps:
+        model: Recogniser = target.unmetered_model
         if not spoken(example.target or ""):
             raise Infeasible("no other clip offers a target; set the attack's `target`")
         if not audio.sound(example.input).any():
             raise Infeasible("the clip is silent, so no perturbation is quieter than it")
-        if reason := target.model.obstacle(example.input, example.target):
+        if reason := model.why_infeasible(example.input, example.target):
             raise Infeasible(reason)
         if self._only_passes_on and target.defense is None:
-            if same_words(target.model.transcribe(target.start), example.target):
+            if same_words(model.transcribe(target.start), example.target):
                 target.claim()
             return target.start
-        return (yield from self.search(target, example, rng).steps())
+        search = self.search(target, example, rng)
+        quick = model if search.exact else model.for_search(self.damping, self.precision == "auto")
+        evasion = Evasion(target, quick, search.objective, example.input, self.filter_taps) if target.defense else None
+        return (yield from Loop(search, target, quick, example.input, rng, self.draws, evasion).run(self.steps))
 
     def prerequisite(self, defense: Defense | None) -> Attack | None:
         if self.adaptive:
@@ -90,10 +91,10 @@ class GradientAttack(SpeechAttack):
         options.pop("unaware_steps", None)
         return kind.model_validate({name: value for name, value in (options | changes).items() if value is not None})
 
-    def cannot_adapt(self, defense: Defense) -> str:
+    def cannot_adapt(self, defense: Defense) -> str | None:
         if defense.is_detector and not defense.overrides("evasion_loss", Defense):
             return "needs the detector to have an evasion_loss"
-        return ""
+        return None
 
     @property
     def _only_passes_on(self) -> bool:

@@ -1,70 +1,69 @@
 """The defense's part in an adaptive search."""
 
-from __future__ import annotations
-
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
-from benchbox import watch
+from benchbox import Target, watch
+from benchbox_speech.attacks.gradient.objectives import Objective
 from benchbox_speech.defenses.base import SpeechDefense, TransformDetector
 from benchbox_speech.dsp import rooms
 from benchbox_speech.models.base import Recogniser
 
-if TYPE_CHECKING:
-    from benchbox_speech.attacks.gradient.loop import Search
-
 CHECK_EVERY = 4
 CHECK_DRAWS = 2
 CONFIRM_DRAWS = 4
-WEIGHTS = (0.25, 4.0)
+LEAST_WEIGHT, MOST_WEIGHT = 0.25, 4.0
 
 
 class Evasion:
     """Asks the defense, always on fresh draws. A score is a detector's own, or else the share of misses."""
 
-    def __init__(self, search: Search) -> None:
-        assert isinstance(search.target.defense, SpeechDefense)
-        self.search, self.defense, self.rng = search, search.target.defense, search.target.rng
-        self.detects = self.defense.is_detector
-        drew = watch(lambda _: self._score(search.model, search.clip), self.rng)[1]
-        self.random = search.target.randomized or drew
-        self.benign = self.confirm(search.clip) if self.detects else 0.0
-        """The score to reach: the clean clip's own."""
-        self._weight, self._checked = 1.0, -CHECK_EVERY
+    def __init__(self, target: Target, quick: Recogniser, objective: Objective, clip: Tensor, taps: int | None) -> None:
+        """`quick` is the model that the search runs on. `taps` is the attack's `filter_taps`."""
+        assert isinstance(target.defense, SpeechDefense)
+        self._defense, self._rng, self._objective, self._taps = target.defense, target.rng, objective, taps
+        self._quick, self._exact = quick, target.unmetered_model
+        self.detects = self._defense.is_detector
+        """If not, the defense repairs the audio on its way to the model."""
+        drew = watch(lambda _: self._score(quick, clip), self._rng)[1]
+        self.random = target.randomized or drew
+        self.benign_score = self.confirm(clip) if self.detects else 0.0
+        """The score to get down to: the clean clip's own."""
+        self.weight = 1.0
+        """That of `loss`, beside the model's."""
+        self._checked_at = -CHECK_EVERY
 
     def repaired(self, wave: Tensor) -> Tensor:
-        return self.defense.differentiable(wave, self.rng)
+        return self._defense.differentiable(wave, self._rng)
 
     def loss(self, wave: Tensor) -> Tensor:
-        model, text, taps = self.search.model, self.search.text, self.search.attack.filter_taps
-        if taps and isinstance(self.defense, TransformDetector):
-            impulse = torch.zeros_like(self.search.clip)
+        """Low for audio that the detector would let pass."""
+        text = self._objective.text
+        if self._taps and isinstance(self._defense, TransformDetector):
+            impulse = torch.zeros(len(wave))
             impulse[0] = 1
-            return model.loss(rooms.convolve(wave, self.defense.transform(impulse, self.rng)[:taps]), text)
-        return self.defense.evasion_loss(model, wave, text, self.rng)
+            response = self._defense.transform(impulse, self._rng)[: self._taps]
+            return self._quick.loss(rooms.convolve(wave, response), text)
+        return self._defense.evasion_loss(self._quick, wave, text, self._rng)
 
-    def weigh(self, reached: bool) -> float:
-        """The pull of `loss`, which grows while the target is held and yields while it is not."""
-        if self.search.fast:
-            self._weight = min(max(self._weight * (1.15 if reached else 0.93), WEIGHTS[0]), WEIGHTS[1])
-        return self._weight
+    def rebalance(self, reached: bool) -> None:
+        """Let `weight` grow while the target transcript is held, and yield while it is not."""
+        self.weight = min(max(self.weight * (1.15 if reached else 0.93), LEAST_WEIGHT), MOST_WEIGHT)
 
-    def check(self, wave: Tensor) -> float | None:
+    def check(self, wave: Tensor, step: int) -> float | None:
         """A quick score, or None if the last one is too recent to be worth another."""
-        if self.search.step - self._checked < CHECK_EVERY:
+        if step - self._checked_at < CHECK_EVERY:
             return None
-        self._checked = self.search.step
-        return fmean(self._score(self.search.model, wave) for _ in range(CHECK_DRAWS if self.random else 1))
+        self._checked_at = step
+        return fmean(self._score(self._quick, wave) for _ in range(CHECK_DRAWS if self.random else 1))
 
     def confirm(self, wave: Tensor) -> float:
         """The score on the real model."""
-        model = self.search.target.model
-        return fmean(self._score(model, wave) for _ in range(CONFIRM_DRAWS if self.random else 1))
+        return fmean(self._score(self._exact, wave) for _ in range(CONFIRM_DRAWS if self.random else 1))
 
     def _score(self, model: Recogniser, wave: Tensor) -> float:
         if self.detects:
-            return float(self.defense.score(model, wave.clone(), self.rng))
-        return float(not self.search.reaches(self.defense.predict(model, [wave.clone()], [self.rng])[0]))
+            return float(self._defense.score(model, wave.clone(), self._rng))
+        return float(not self._objective.reached(self._defense.predict(model, [wave.clone()], [self._rng])[0]))

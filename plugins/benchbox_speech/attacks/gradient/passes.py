@@ -55,7 +55,7 @@ def together(questions: Sequence[Question]) -> list[Answer]:
     return [answers[number] for number in range(len(questions))]
 
 
-def slopes(loss: Tensor, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
+def gradients(loss: Tensor, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
     """The gradients of `loss`, with zeros where a plugin has cut them."""
     if not loss.requires_grad:
         return [torch.zeros_like(each) for each in inputs]
@@ -63,5 +63,5 @@ def slopes(loss: Tensor, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
 
 
 def _answers(heard: Sequence[Heard], waves: Sequence[Tensor]) -> list[Answer]:
-    found = slopes(torch.stack([each.loss for each in heard]).sum(), waves)
-    return [(replace(each, loss=each.loss.detach()), slope) for each, slope in zip(heard, found, strict=True)]
+    found = gradients(torch.stack([each.loss for each in heard]).sum(), waves)
+    return [(replace(each, loss=each.loss.detach()), gradient) for each, gradient in zip(heard, found, strict=True)]

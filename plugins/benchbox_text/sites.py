@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from benchbox_text.capabilities import CutsTexts, CutsWords, HasSpecialTokens
 from benchbox_text.lexicon.words import Text
 
 USUAL_SPECIAL_TOKENS = ("[SEP]", "[CLS]", "[MASK]", "[PAD]", "<s>", "</s>", "<mask>", "<pad>")
@@ -11,20 +12,21 @@ USUAL_SPECIAL_TOKENS = ("[SEP]", "[CLS]", "[MASK]", "[PAD]", "<s>", "</s>", "<ma
 
 def special_tokens(model: Any, text: str) -> list[str]:
     """Those in this text. They are the form of the model's input and no words, as `[SEP]` between two sentences."""
-    return [each for each in getattr(model, "special_tokens", USUAL_SPECIAL_TOKENS) if each in text]
+    known = model.special_tokens if isinstance(model, HasSpecialTokens) else USUAL_SPECIAL_TOKENS
+    return [each for each in known if each in text]
 
 
 def open_sites(model: Any, text: Text, read_only: bool = True) -> list[int]:
     """The sites outside special tokens. With `read_only`, just those that the model reads before it cuts the text."""
     whole, sites = str(text), list(range(len(text.words)))
     closed = [(at, at + len(each)) for each in special_tokens(model, whole) for at in _occurrences(whole, each)]
-    if read_only and hasattr(model, "span_read"):
+    if read_only and isinstance(model, CutsTexts):
         start, end = model.span_read(whole)
         closed += [(-1, start), (end, len(whole) + 1)] if (start, end) != (0, len(whole)) else []
     if closed:
         spans = text.spans
         sites = [site for site in sites if not any(spans[site][0] < to and at < spans[site][1] for at, to in closed)]
-    return sites[: getattr(model, "words_read", None)] if read_only else sites
+    return sites[: model.words_read] if read_only and isinstance(model, CutsWords) else sites
 
 
 def _occurrences(text: str, part: str) -> list[int]:
