@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-quick test-textattack test-oldest test-newest lint benchmark
 
-run: $(BIN)/.ready
+run: $(BIN)/.installed
 	$(BIN)/benchbox run suites/asr.yaml
 
 test: $(BIN)/.ready
@@ -38,10 +38,21 @@ benchmark: $(EXTRA)/.ready
 	$(EXTRA)/python -m pip install --quiet --group benchmarks
 	$(EXTRA)/python benchmarks/run.py $(ROWS)
 
-$(BIN)/.ready: EXTRAS = dev
-$(EXTRA)/.ready: EXTRAS = dev,textattack
-%/bin/.ready: pyproject.toml
-	$(PYTHON) -m venv $*
-	$*/bin/python -m pip install --quiet --upgrade pip
-	$*/bin/python -m pip install --quiet --editable '.[$(EXTRAS)]'
-	touch $@
+# .installed marks an environment that has benchbox, and .ready one that has the developers' tools as well.
+$(BIN)/.installed: pyproject.toml
+	$(call install,.venv,.)
+
+$(BIN)/.ready: pyproject.toml
+	$(call install,.venv,.[dev])
+	touch $(BIN)/.installed
+
+$(EXTRA)/.ready: pyproject.toml
+	$(call install,.venv-textattack,.[dev$(COMMA)textattack])
+
+COMMA := ,
+define install
+$(PYTHON) -m venv $(1)
+$(1)/bin/python -m pip install --quiet --upgrade pip
+$(1)/bin/python -m pip install --quiet --editable '$(2)'
+touch $@
+endef

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from benchbox.api.answers import ABSTAINED as ABSTAINED
     from benchbox.api.attack import Attack as Attack
-    from benchbox.api.batching import Batched as Batched
     from benchbox.api.certificate import Certificate as Certificate
     from benchbox.api.channel import Channel as Channel
     from benchbox.api.data import Data as Data
@@ -50,7 +49,6 @@ if TYPE_CHECKING:
 _MODULES = {
     "api.answers": ["ABSTAINED"],
     "api.attack": ["Attack"],
-    "api.batching": ["Batched"],
     "api.certificate": ["Certificate"],
     "api.channel": ["Channel"],
     "api.data": ["Data", "Source"],

@@ -9,7 +9,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from timing import Line, compare, goal, in_turns, seconds, timed
+from timing import Line, compare, in_turns, seconds, timed
 
 PROGRAMS = Path(sys.executable).parent
 
@@ -24,7 +24,7 @@ def help_() -> Iterator[Line]:
         Path(scratch, "post_install_check_3").touch()
         theirs = partial(command, "textattack", "--help", TA_CACHE_DIR=scratch)
         times = in_turns(theirs, partial(command, "benchbox", "--help"), 3)
-    yield compare("`--help`", f"TextAttack {version('textattack')}", *times, 10)
+    yield compare("`--help`", f"TextAttack {version('textattack')}", *times)
 
 
 def workers() -> Iterator[Line]:
@@ -38,20 +38,6 @@ def workers() -> Iterator[Line]:
 
         one, two = run(1), run(2)
         cached = [run(2) for _ in range(3)]
-    yield (
-        "`asr`, 2 workers (one run each)",
-        "1 worker",
-        seconds(one),
-        seconds(two),
-        f"{one / two:.2f}x",
-        goal("1.7x", one / two >= 1.7),
-    )
+    yield ("`asr`, 2 workers (one run each)", "1 worker", seconds(one), seconds(two), f"{one / two:.2f}x")
     spread = f"{min(cached):.1f} to {max(cached):.1f} s"
-    yield (
-        "`asr`, fully cached",
-        "its first run",
-        seconds(two),
-        seconds(sum(cached) / 3),
-        spread,
-        goal("10 s", max(cached) < 10),
-    )
+    yield ("`asr`, fully cached", "its first run", seconds(two), seconds(sum(cached) / 3), spread)

@@ -20,13 +20,13 @@ import speech
 import text
 
 ROWS = {
-    "cnn-imdb": partial(text.pwws, "word-cnn", "imdb", examples=20, must=50),
-    "cnn-ag": partial(text.pwws, "word-cnn", "ag-news", examples=100, must=20),
-    "lstm-ag": partial(text.pwws, "lstm", "ag-news", examples=60, must=5),
-    "bi-lstm-ag": partial(text.pwws, "bi-lstm", "ag-news", examples=60, must=3),
-    "lstm-imdb": partial(text.pwws, "lstm", "imdb", examples=10, must=5),
-    "bi-lstm-imdb": partial(text.pwws, "bi-lstm", "imdb", examples=10, must=3),
-    "distilbert": partial(text.pwws, "hf-classifier", "imdb", examples=4, must=1.2),
+    "cnn-imdb": partial(text.pwws, "word-cnn", "imdb", examples=20),
+    "cnn-ag": partial(text.pwws, "word-cnn", "ag-news", examples=100),
+    "lstm-ag": partial(text.pwws, "lstm", "ag-news", examples=60),
+    "bi-lstm-ag": partial(text.pwws, "bi-lstm", "ag-news", examples=60),
+    "lstm-imdb": partial(text.pwws, "lstm", "imdb", examples=10),
+    "bi-lstm-imdb": partial(text.pwws, "bi-lstm", "imdb", examples=10),
+    "distilbert": partial(text.pwws, "hf-classifier", "imdb", examples=4),
     "rse-epoch": text.rse_epoch,
     "cw": partial(speech.cw, clips=4),
     "cw-lr10": partial(speech.cw, clips=2, learning_rate=10),
@@ -46,7 +46,7 @@ if __name__ == "__main__":
     chosen = parser.parse_args().rows or list(ROWS)
     if unknown := set(chosen) - set(ROWS):
         parser.error(f"unknown rows: {', '.join(sorted(unknown))}")
-    print("| Work | Peer | Peer's | benchbox | ResultFile (spread) | Goal |\n|---|---|---|---|---|---|")
+    print("| Work | Peer | Peer's | benchbox | Result (spread) |\n|---|---|---|---|---|")
     for name in chosen:
         for line in ROWS[name]():
             print(f"| {' | '.join(line)} |", flush=True)

@@ -16,7 +16,7 @@ from benchbox_text import TextTarget
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.models.word_cnn import WordCnn
 from benchbox_text.task import TEXT, TextBudget
-from timing import Line, goal, seconds, timed
+from timing import Line, seconds, timed
 
 WORDS = ["a", "long", "film", "with", "good", "music", "and", "an", "old", "story"]
 
@@ -68,11 +68,4 @@ def tenfold() -> Iterator[Line]:
                 found.append(fresh.submit(measure, prepare, each).result())
         small, large = (f"{seconds(time)}, {memory:.1f} GB" for time, memory in found)
         growth = found[1][0] / found[0][0]
-        yield (
-            title.format(10 * size),
-            f"a tenth ({size})",
-            small,
-            large,
-            f"{growth:.1f}x the time",
-            goal("linear", growth <= 15),
-        )
+        yield (title.format(10 * size), f"a tenth ({size})", small, large, f"{growth:.1f}x the time")

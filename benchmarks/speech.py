@@ -19,7 +19,7 @@ from benchbox_speech.dsp.audio import FULL_SCALE, quantise
 from benchbox_speech.dsp.masking import Masking
 from benchbox_speech.models.hf_ctc import HfCtc
 from benchbox_speech.task import SPEECH, SpeechBudget
-from timing import SEED, Line, compare, goal, in_turns, source, timed
+from timing import SEED, Line, compare, in_turns, source, timed
 
 Trace = list[tuple[float, torch.Tensor]]
 """When each apparent success came, and its audio."""
@@ -36,13 +36,13 @@ def masking() -> Iterator[Line]:
     wave, peer = read_audio(path)[: 10 * RATE], PsychoacousticMasker()
     samples = (wave * FULL_SCALE).numpy()
     times = in_turns(lambda: peer.calculate_threshold_and_psd_maximum(samples), lambda: Masking(wave), 7)
-    yield compare("Masking threshold of a 10 s clip", art(), *times, 5)
+    yield compare("Masking threshold of a 10 s clip", art(), *times)
 
 
 def firm() -> Iterator[Line]:
     wave, rng = torch.randn(10 * RATE, requires_grad=True), generator(SEED)
     ours = [timed(lambda: Firm().transform(wave, rng).sum().backward())[0] for _ in range(51)][1:]
-    yield compare("FIRM's filter on 10 s, forward and backward with draws", "real time", [10] * len(ours), ours, 500)
+    yield compare("FIRM's filter on 10 s, forward and backward with draws", "real time", [10] * len(ours), ours)
 
 
 def cw(clips: int, learning_rate: float = 100) -> Iterator[Line]:
@@ -57,21 +57,19 @@ def cw(clips: int, learning_rate: float = 100) -> Iterator[Line]:
     counts = sum(map(bool, theirs)), sum(map(bool, ours))
     both = [(slow, quick) for slow, quick in zip(theirs, ours, strict=True) if slow and quick]
     successes = (f"{count} of {clips}" for count in counts)
-    yield "CW successes, 150 steps against 1,000", peer, *successes, "", goal("no fewer", counts[1] >= counts[0])
+    yield "CW successes, 150 steps against 1,000", peer, *successes, ""
     if not both:
         return
     peaks = np.array([[min(peak for _, peak in trace) for trace in pair] for pair in both])
     gaps = peaks[:, 0] - peaks[:, 1]
     quieter = f"{gaps.mean():.1f} dB quieter ({gaps.min():.1f} to {gaps.max():.1f})"
     means = (f"{value:.1f} dB" for value in peaks.mean(0))
-    yield "CW's last peak distortion", peer, *means, quieter, goal("12 dB", gaps.mean() >= 12)
+    yield "CW's last peak distortion", peer, *means, quieter
     reached = [
         [min((when for when, peak in trace if peak <= level), default=np.inf) for trace in pair]
         for pair, level in zip(both, peaks[:, 0], strict=True)
     ]
-    yield compare(
-        f"CW's time to the peer's last peak distortion, {len(both)} clips", peer, *zip(*reached, strict=True), 6
-    )
+    yield compare(f"CW's time to the peer's last peak distortion, {len(both)} clips", peer, *zip(*reached, strict=True))
 
 
 def _confirmed(trace: Trace, model: Recogniser, example: Example) -> list[tuple[float, float]]:

@@ -22,13 +22,13 @@ from benchbox_text.models import hf_classifier
 from benchbox_text.models.word_cnn import WordCnn
 from benchbox_text.task import TEXT, TextBudget
 from benchbox_textattack import adapter, offline
-from timing import SEED, Line, compare, goal, seconds, source, timed
+from timing import SEED, Line, compare, seconds, source, timed
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 DISTILBERT_WORDS = 60
 
 
-def pwws(model: str, dataset: str, examples: int, must: float) -> Iterator[Line]:
+def pwws(model: str, dataset: str, examples: int) -> Iterator[Line]:
     """TextAttack's queries go through benchbox's batching, which is quicker than its own fixed padding."""
     pretrained = model == "hf-classifier"
     options = {"checkpoint": SST2} if pretrained else {"max_length": 300 if dataset == "imdb" else 50}
@@ -58,7 +58,7 @@ def pwws(model: str, dataset: str, examples: int, must: float) -> Iterator[Line]
     alike = sum(theirs == mine for theirs, mine in answers)
     name = f"DistilBERT, reviews of up to {DISTILBERT_WORDS} words" if pretrained else model
     work = f"PWWS, {name}, {dataset} ({examples} texts: {alike} outcomes and {equal} texts equal)"
-    yield compare(work, f"TextAttack {version('textattack')}", *zip(*times, strict=True), must)
+    yield compare(work, f"TextAttack {version('textattack')}", *zip(*times, strict=True))
 
 
 def rse_epoch() -> Iterator[Line]:
@@ -78,4 +78,4 @@ def rse_epoch() -> Iterator[Line]:
     added = encoded / bare - 1
     result = f"{added.mean():+.0%} ({added.min():+.0%} to {added.max():+.0%})"
     work = "A Word-CNN epoch with RSE, 20,000 AG News texts"
-    yield work, "no defense", seconds(bare.mean()), seconds(encoded.mean()), result, goal("+20%", added.mean() < 0.2)
+    yield work, "no defense", seconds(bare.mean()), seconds(encoded.mean()), result

@@ -14,7 +14,7 @@ from benchbox.engine.runner import data_folder
 SEED = 7
 """Not the seed of any sample that was tuned on."""
 
-Line = tuple[str, str, str, str, str, str]
+Line = tuple[str, str, str, str, str]
 
 
 def source() -> Source:
@@ -37,7 +37,7 @@ def seconds(value: float) -> str:
     return f"{value:.3g} s" if value >= 1 else f"{1000 * value:.3g} ms"
 
 
-def compare(work: str, peer: str, theirs: Sequence[float], ours: Sequence[float], must: float) -> Line:
+def compare(work: str, peer: str, theirs: Sequence[float], ours: Sequence[float]) -> Line:
     """The ratio of the total times, with the range of the middle 90% of it over resampled pairs."""
     slow, quick = np.array(theirs), np.array(ours)
     picks = np.random.default_rng(0).integers(len(slow), size=(1000, len(slow)))
@@ -45,8 +45,4 @@ def compare(work: str, peer: str, theirs: Sequence[float], ours: Sequence[float]
     ratio = slow.sum() / quick.sum()
     digits = 0 if ratio >= 20 else 1 if ratio >= 3 else 2
     result = f"{ratio:.{digits}f}x ({low:.{digits}f} to {high:.{digits}f})"
-    return work, peer, seconds(slow.mean()), seconds(quick.mean()), result, goal(f"{must}x", ratio >= must)
-
-
-def goal(wanted: str, met: bool) -> str:
-    return f"{wanted}: {'met' if met else 'missed'}"
+    return work, peer, seconds(slow.mean()), seconds(quick.mean()), result

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import PositiveInt, field_validator
 
+from benchbox.api.batching import Batching
 from benchbox.api.channel import Channel
 from benchbox.api.component import Fittable
 from benchbox.api.example import Example
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from benchbox.api.training import State
 
 
-class Attack(Fittable):
+class Attack(Fittable, Batching):
     """Proposes an adversarial input. The harness checks the budget and asks the system again."""
 
     needs: ClassVar[frozenset[str]] = frozenset()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import abc
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from torch import Generator
@@ -14,18 +14,20 @@ if TYPE_CHECKING:
     from benchbox.api.target import Target
 
 
-@runtime_checkable
-class Batched(Protocol):
-    """An attack that has these three methods can pause each example, so that all share one pass of the model.
+class Batching:
+    """An attack that overrides these three methods can pause each example, so that all share one pass of the model.
 
     It must find what its `run` finds. `benchbox check` compares the two.
     """
 
     def examples_at_once(self, model: Model, device: str) -> int:
         """Above 1, `stepwise` and `answer_together` take the place of `run`."""
+        return 1
 
     def stepwise(self, target: Target, example: Example, rng: Generator) -> abc.Generator[Any, Any, Any]:
         """`run` as a generator, which yields its questions for the model and is sent the answers."""
+        raise NotImplementedError
 
     def answer_together(self, questions: Sequence[Any]) -> Sequence[Any]:
         """Answer one question from each of several examples. No answer may depend on the other questions."""
+        raise NotImplementedError

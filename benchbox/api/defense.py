@@ -32,7 +32,6 @@ class Defense(Fittable):
     measures: ClassVar[Sequence[Measure]] = ()
     """Figures of this defense's own, which `assess` reports. They get a table to themselves, and decide no rank."""
 
-    @property
     def training_attack(self) -> Attack | None:
         """For a defense that learns from adversarial examples, the attack that makes them.
 

@@ -12,7 +12,6 @@ import torch
 from rich.console import Console
 
 from benchbox.api.attack import Attack
-from benchbox.api.batching import Batched
 from benchbox.api.component import Component
 from benchbox.api.dataset import Dataset
 from benchbox.api.example import Example
@@ -125,18 +124,14 @@ def _attack_contract(attacked: Unit, judged: Unit) -> Iterator[tuple[str, str | 
     yield "leaves its input alone", _unless(kept, "it changed one in place")
     if not job.together:
         yield "one seed gives one result", _unless(repeatable, "draw every random number from the rng argument")
-    if isinstance(job.attack, Batched) and (job.together or _batches_on_a_gpu(job)):
+    # The check runs on the CPU, where an attack may turn down the batches that it would take on a GPU.
+    if job.together or job.attack.examples_at_once(job.system.model, "cuda") > 1:
         problem = "`stepwise` with `answer_together` found another input than `run`, or one of them ignores `rng`"
         yield "fast path: several examples at once", _unless(_in_one_batch(attacked, examples) == found, problem)
     verdicts: list[Verdict] = [judged.record_for(each) for each in judged.examples.values()]
     sizes = [row.measures for each in verdicts for row in each.rows if row.outcome is not Outcome.INFEASIBLE]
     inside = all(task.within(job.threat.budget, size) for size in sizes)
     yield "stays inside the budget", _unless(inside, "read the limits from target.budget")
-
-
-def _batches_on_a_gpu(job: AttackJob) -> bool:
-    """The check runs on the CPU, where an attack may turn down the batches that it would take on a GPU."""
-    return isinstance(job.attack, Batched) and job.attack.examples_at_once(job.system.model, "cuda") > 1
 
 
 def _in_one_batch(attacked: Unit, examples: list[Example]) -> list[str | bytes | None]:

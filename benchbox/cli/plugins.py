@@ -1,6 +1,7 @@
 """The commands about components: list, show, new and check."""
 
 import json
+import textwrap
 from enum import StrEnum
 from typing import Annotated
 
@@ -24,6 +25,8 @@ def list_(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the installed components and the shipped suites."""
+    from tabulate import tabulate
+
     from benchbox.authoring import catalog
     from benchbox.suite.registry import Registry
 
@@ -36,10 +39,8 @@ def list_(
         return
     for heading, items in found.items():
         say(f"{heading}:")
-        width = max((len(item["name"]) for item in items), default=0)
-        for item in items:
-            task = f"{item['task']:<7} " if "task" in item else ""
-            say(f"  {item['name']:<{width}}  {task}{item['summary']}")
+        rows = [[item[key] for key in ("name", "task", "summary") if key in item] for item in items]
+        say(textwrap.indent(tabulate(rows, tablefmt="plain", disable_numparse=True), "  "))
     for problem in problems:
         say(f"Problem: {problem}")
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from benchbox.api.attack import Attack
-from benchbox.api.batching import Batched
 from benchbox.api.component import Component
 from benchbox.api.defense import Defense
 from benchbox.api.example import Example
@@ -130,7 +129,7 @@ class Plan:
             # A threshold fixed on the examples that the detector was fitted to would be too low.
             train, calibration = calibration[::2], calibration[1::2]
         attacked = []
-        if attack := defense.training_attack:
+        if attack := defense.training_attack():
             aimed = _aimed(attack, ordered(list({each.id: each for each in train}.values()), self.suite.seed))
             attacked = self._attack_and_judge(f"the training attack of {name}", attack, bare, bare, aimed)
         baseline = bare.needs if defense.uses_baseline else {}
@@ -176,7 +175,7 @@ class Plan:
         victim, budget = judged if attack.adaptive else bare, self.budget(attack)
         return [
             self._judge_attacked(judged, self._attack(name, attack, budget, victim, bare, block))
-            for block in self._blocks(aimed, _examples_at_once(attack, bare.system))
+            for block in self._blocks(aimed, attack.examples_at_once(bare.system.model, bare.system.device))
         ]
 
     def _attack(
@@ -194,7 +193,7 @@ class Plan:
             attack,
             digest(victim.identity, attack.identity()),
             ThreatModel(attack.task.goal, budget, attack.access, attack.max_queries, attack.channel),
-            together=_examples_at_once(attack, victim.system) > 1,
+            together=attack.examples_at_once(victim.system.model, victim.system.device) > 1,
         )
         label, example = f"{name} on {victim.label}", next(iter(block.values()))
         if attack.fits:
@@ -263,7 +262,3 @@ def _by_fingerprint(examples: Sequence[Example]) -> Block:
 
 def _aimed(attack: Attack, examples: Sequence[Example]) -> Block:
     return _by_fingerprint([attack.aim(example) for example in examples[: attack.examples]])
-
-
-def _examples_at_once(attack: Attack, system: System) -> int:
-    return attack.examples_at_once(system.model, system.device) if isinstance(attack, Batched) else 1

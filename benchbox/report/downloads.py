@@ -1,6 +1,6 @@
-"""A table as CSV or LaTeX."""
+"""A table as CSV, LaTeX or Markdown."""
 
-from benchbox.report import escape
+from benchbox.report import escape, grids
 from benchbox.report.tables import Cell, Table
 
 
@@ -27,8 +27,9 @@ def _values(cell: Cell, wide: bool) -> list[object]:
 
 
 def latex(table: Table) -> str:
-    """A tabular for the booktabs package."""
-    lines = [table.columns, *([str(cell) for cell in row] for row in table.rows)]
-    header, *rows = (" & ".join(map(escape.latex, line)) + r" \\" for line in lines)
-    opening = r"\begin{tabular}{" + "l" * len(table.columns) + "}"
-    return "\n".join([opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
+    return grids.latex(table.columns, ([str(cell) for cell in row] for row in table.rows))
+
+
+def markdown(table: Table) -> str:
+    header, *rows = ([escape.markdown(str(cell)) for cell in line] for line in (table.columns, *table.rows))
+    return grids.markdown(header, rows)

@@ -8,9 +8,6 @@ from collections.abc import Iterable
 from benchbox.support.cells import spreadsheet
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "–": "--"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
-_LATEX |= {char: "\\" + char for char in "&%$#_{}"}
 
 
 def printable(text: str, lines: bool = False) -> str:
@@ -21,10 +18,6 @@ def printable(text: str, lines: bool = False) -> str:
 def markdown(text: str) -> str:
     text = re.sub(r"[\\`*\[\]|~$#!@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("://", "\\://")
-
-
-def latex(text: str) -> str:
-    return "".join(_LATEX.get(char, char) for char in printable(text))
 
 
 def csv_text(lines: Iterable[Iterable[object]]) -> str:

@@ -35,6 +35,7 @@ def _templates() -> jinja2.Environment:
         "slug": slug,
         "csv": downloads.csv,
         "latex": downloads.latex,
+        "markdown": downloads.markdown,
         "charts": charts.charts,
         "heat_maps": charts.heat_maps,
     }

@@ -20,7 +20,9 @@ class Results:
     """What `benchbox.run` and `benchbox.load` return."""
 
     entries: list[Entry]
+    """One for each model and defense."""
     folder: Path
+    """Where the run's files are."""
 
     @cached_property
     def summary(self) -> pd.DataFrame:

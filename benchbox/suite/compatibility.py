@@ -32,7 +32,7 @@ def _defense_problems(defense: Defense, models: Mapping[str, Model]) -> Iterator
             yield f"retrains the model, but '{name}' cannot be trained"
         elif reason := defense.cannot_defend(model):
             yield f"cannot defend '{name}': it {reason}"
-    if attack := defense.training_attack:
+    if attack := defense.training_attack():
         if not (defense.fits or defense.trains):
             yield "has a training_attack, but neither fit nor train to learn from it"
         yield from (f"has a training_attack that {problem}" for problem in _attack_problems(attack, models))

@@ -22,6 +22,7 @@ class Pretrained(Options):
     """The options of a pretrained model. List it before the component's base class."""
 
     public_options: ClassVar[frozenset[str]] = frozenset({"checkpoint", "revision"})
+    """A leaderboard may show a checkpoint's name on the hub, though never a folder's."""
     if_untrained: ClassVar[str] = "Choose a checkpoint that was trained for this task."
     """The advice to give when weights are missing."""
 
@@ -39,6 +40,7 @@ class Pretrained(Options):
         return folder if folder.is_dir() else value
 
     def resolve(self, source: Source) -> Self:
+        """Pin `revision` to the commit that the hub has now, so that all workers load the same weights."""
         if isinstance(self.checkpoint, Path):
             return self
         from huggingface_hub import hf_hub_download

@@ -60,6 +60,7 @@ def _english() -> Any:
 
 
 def same_words(first: str, second: str) -> bool:
+    """Whether two transcripts say the same once both are normalised. The judge compares by this."""
     return first == second or spoken(first) == spoken(second)
 
 

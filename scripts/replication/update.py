@@ -10,6 +10,7 @@ from pathlib import Path
 
 import firm
 import rse
+from benchbox.report import grids
 from evidence import Evidence
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -23,7 +24,7 @@ def updated(page: str) -> str:
 
     def fill(mark: re.Match[str]) -> str:
         header, *rows = getattr({"firm": firm, "rse": rse}[mark[1]], mark[2])(evidence)
-        lines = [f"| {' | '.join(header)} |", "|" + "---|" * len(header), *(f"| {' | '.join(row)} |" for row in rows)]
+        lines = [grids.markdown(header, rows)]
         return f"<!-- {mark[1]}.{mark[2]} -->\n\n" + "\n".join(lines) + "\n"
 
     return MARKED.sub(fill, page)

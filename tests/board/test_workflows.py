@@ -78,3 +78,9 @@ def test_the_test_workflow_names_real_make_targets():
     (command,) = commands(job)
     for target in job["strategy"]["matrix"]["target"]:
         assert "pytest" in shell(command, ROOT, Path(sys.executable).parent, TARGET=target, MAKEFLAGS="-n")
+
+
+def test_make_run_installs_no_developer_tools():
+    planned = shell("make --always-make --dry-run run", ROOT, Path(sys.executable).parent)
+    assert "--editable '.'" in planned
+    assert "dev" not in planned.replace(str(ROOT), "")

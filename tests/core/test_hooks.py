@@ -65,7 +65,6 @@ class Learns(TextDefense):
 
     attack: Pwws
 
-    @property
     def training_attack(self):
         return self.attack
 

@@ -1,10 +1,12 @@
 import math
+import sys
 
 import pytest
 import torch
 
-from benchbox import generator
+from benchbox import InputError, generator
 from benchbox_speech import SpeechDefense, normalise, plugin
+from benchbox_speech.attacks.cw import CarliniWagner
 from benchbox_speech.defenses.firm import Firm
 from benchbox_speech.defenses.mp3 import Mp3
 from benchbox_speech.defenses.quantize import Quantize
@@ -67,3 +69,10 @@ def test_td_cuts_both_transcripts_to_the_shorter(whole, half, score):
             return normalise({10: whole, 5: half}[len(wave)])
 
     assert TemporalDependency().score(Hears(), torch.zeros(10), generator(0)) == score
+
+
+def test_a_torchaudio_that_does_not_import_stops_only_what_needs_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torchaudio", None)
+    assert CarliniWagner().resolve(None)
+    with pytest.raises(InputError, match="need torchaudio"):
+        CarliniWagner(rooms=1).resolve(None)

@@ -4,12 +4,11 @@ import copy
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import torch
 
 from benchbox.api.attack import Attack
-from benchbox.api.batching import Batched
 from benchbox.api.component import Component
 from benchbox.api.example import Example
 from benchbox.api.target import Target
@@ -75,7 +74,7 @@ class AttackJob(_Attacking):
     kind, returns = Kind.ATTACK, Proposal
 
     together: bool = False
-    """Whether the attack is `Batched`, and is given several examples at once."""
+    """Whether the attack is given several examples at once."""
 
     def steps(self, example: Example, needs: Needs) -> Steps:
         if needs.start and needs.start.infeasible:
@@ -85,7 +84,7 @@ class AttackJob(_Attacking):
         try:
             with unchanged(self.system.network(needs.weights)), suppress(OutOfQueries):
                 if self.together:
-                    found = yield from cast(Batched, attack).stepwise(target, example, rng)
+                    found = yield from attack.stepwise(target, example, rng)
                 else:
                     found = attack.run(target, example, rng)
         except Infeasible as error:
@@ -103,7 +102,7 @@ class AttackJob(_Attacking):
         return self.with_input(Proposal(untried=target.untried, effort=effort), found)
 
     def answer_together(self, questions: Sequence[Any]) -> Sequence[Any]:
-        return cast(Batched, self.attack).answer_together(questions)
+        return self.attack.answer_together(questions)
 
     def prepare(self, example: Example, needs: Needs) -> tuple[Attack, Target, Example, torch.Generator]:
         """The fitted attack, and the arguments of its `run`."""

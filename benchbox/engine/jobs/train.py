@@ -32,7 +32,7 @@ class TrainJob(Job):
     def run(self, example: Example, needs: Needs) -> Learned:
         system = self.system
         defense = system.fitted(needs.defense_state)
-        if defense and defense.training_attack and not needs.adversarial:
+        if defense and defense.training_attack() and not needs.adversarial:
             raise RuntimeError("the defense has nothing to learn from, as its training attack never succeeded")
         baseline = system.network(needs.weights) if defense and defense.uses_baseline else None
         examples, validation = (

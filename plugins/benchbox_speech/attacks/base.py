@@ -1,12 +1,13 @@
 """The base class of speech attacks."""
 
 from dataclasses import replace
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, NonNegativeInt
 
-from benchbox import Attack, Channel, Example, Task
+from benchbox import Attack, Channel, Example, Source, Task
 from benchbox_speech.channels import Rooms
+from benchbox_speech.dsp.optional import torchaudio_functional
 from benchbox_speech.task import SPEECH
 
 
@@ -19,6 +20,12 @@ class SpeechAttack(Attack):
     """One sentence for every clip, in place of the dataset's targets."""
     rooms: NonNegativeInt = 0
     """Judge after playback in this many simulated rooms, with the benign clips played in the same ones."""
+
+    def resolve(self, source: Source) -> Self:
+        if self.rooms:
+            # Rooms come in with the judging, so without this the attack's whole work would come before the refusal.
+            torchaudio_functional()
+        return self
 
     def aim(self, example: Example) -> Example:
         return replace(example, target=self.target) if self.target else example

@@ -20,10 +20,16 @@ PARTIAL = "The clips were drawn from a partial copy of the corpus, so the table 
 
 @dataclass(frozen=True)
 class Clip:
+    """One recording of a dataset."""
+
     id: str
+    """Unique within the dataset."""
     path: Path
+    """The audio file."""
     text: str | None = None
+    """Its true transcript, if that is known."""
     target: str | None = None
+    """The sentence that attacks aim at. The default is another clip's transcript."""
     source: str | None = None
     """The id of the first clip with this recording, if several have it."""
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from benchbox import generator
 from benchbox_speech.dsp.audio import FULL_SCALE, RATE
+from benchbox_speech.dsp.optional import torchaudio_functional
 
 SIDES = ((3, 5), (4, 6), (2, 4))
 ABSORPTION = 0.36  # of energy; the original's 0.2 is of amplitude
@@ -37,8 +38,7 @@ def response(use: Literal["attack", "judge"], number: int) -> Tensor:
 
 def convolve(wave: Tensor, taps: Tensor) -> Tensor:
     """A causal convolution, cut to the wave's length."""
-    size = 1 << (len(wave) + len(taps)).bit_length()
-    return torch.fft.irfft(torch.fft.rfft(wave, size) * torch.fft.rfft(taps, size), size)[: len(wave)]
+    return torchaudio_functional().fftconvolve(wave, taps)[: len(wave)]
 
 
 def play(wave: Tensor, room: Tensor) -> Tensor:

@@ -25,6 +25,7 @@ class Heard:
     """The outcome of one differentiable pass."""
 
     loss: Tensor
+    """The negative log-likelihood of the text that was asked about."""
     transcript: str
     """Normalised. A sequence model may give its teacher-forced guess, which is enough to see a success."""
     frames: Sequence[str] = ()
@@ -108,6 +109,7 @@ class Recogniser(torch.nn.Module, ABC):
         return normalise(written)
 
     def predict(self, waves: Sequence[Tensor]) -> list[str]:
+        """The normalised transcript of each wave."""
         return [self.transcribe(wave) for wave in waves]
 
     def for_search(self, damping: float = surrogate.DAMPING, half: bool = True) -> Self:
@@ -123,6 +125,7 @@ class Recogniser(torch.nn.Module, ABC):
 
     @property
     def device(self) -> torch.device:
+        """Where the network's weights are."""
         return next(self.network.parameters()).device
 
 

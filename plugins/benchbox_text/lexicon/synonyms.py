@@ -76,6 +76,7 @@ class UsesSynonyms(Options):
     """Use only the first so many synonyms of each word."""
 
     def resolve(self, source: Source) -> Self:
+        """Find and read the table of synonyms, so that a mistake in it shows before any work."""
         resolved = self
         if self.synonyms == "counter-fitted":
             folder = source.find("counter_fitted")

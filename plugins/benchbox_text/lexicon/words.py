@@ -86,6 +86,7 @@ class Text:
     parts: list[str]
     """Gaps and sites in turn, starting and ending with a gap."""
     tokens: list[str]
+    """The text's words in lower case, as a word model reads them."""
     places: list[int | None]
     """For each site, its index in `tokens`, or None if a swap there may change more than that one token."""
 
@@ -99,6 +100,7 @@ class Text:
 
     @classmethod
     def of(cls, parts: list[str]) -> "Text":
+        """From gaps and sites that are split already."""
         native = pieces(text := "".join(parts))
         # Without spaces, where a word ends depends on its neighbours, so a swap may move other words' ends.
         index = {} if is_unspaced(text) else {span: place for place, span in enumerate(_spans(native))}
@@ -111,12 +113,15 @@ class Text:
 
     @property
     def words(self) -> list[str]:
+        """What stands at each site."""
         return self.parts[1::2]
 
     def word(self, site: int) -> str:
+        """What stands at this site."""
         return self.parts[2 * site + 1]
 
     def replace(self, site: int, word: str) -> "Text":
+        """A copy with another word at this site."""
         parts = self.parts.copy()
         parts[2 * site + 1] = word
         place, new = self.places[site], token(word)
@@ -126,6 +131,7 @@ class Text:
         return Text(parts, [*self.tokens[:place], new, *self.tokens[place + 1 :]], self.places)
 
     def edited(self, site: int, word: str) -> str:
+        """As `replace`, but quicker, giving only the string."""
         return "".join([*self.parts[: 2 * site + 1], word, *self.parts[2 * site + 2 :]])
 
     def __str__(self) -> str:
