@@ -7,6 +7,7 @@ from functools import cached_property
 
 from benchbox.api.attack import Attack
 from benchbox.api.component import Component
+from benchbox.api.data import Source
 from benchbox.api.defense import Defense
 from benchbox.api.example import Example
 from benchbox.api.model import Model
@@ -57,10 +58,11 @@ class _Trained:
 
 class Plan:
     def __init__(
-        self, suite: Suite, sample: Sample, store: Store, devices: Mapping[str, str], fresh: bool = False
+        self, suite: Suite, sample: Sample, store: Store, places: Source, devices: Mapping[str, str], fresh: bool
     ) -> None:
         """`devices` has one for each model's label."""
         self.suite, self.sample, self.store, self.devices, self.fresh = suite, sample, store, devices, fresh
+        self._places = places
         self.dependencies = Dependencies(store.records(WRITTEN, Record).keys())
         self._run = uuid.uuid4().hex
         self._units: dict[tuple[str, ...], Unit] = {}
@@ -130,6 +132,7 @@ class Plan:
             train, calibration = calibration[::2], calibration[1::2]
         attacked = []
         if attack := defense.training_attack():
+            attack = attack.resolve(self._places)
             aimed = _aimed(attack, ordered(list({each.id: each for each in train}.values()), self.suite.seed))
             attacked = self._attack_and_judge(f"the training attack of {name}", attack, bare, bare, aimed)
         baseline = bare.needs if defense.uses_baseline else {}

@@ -108,7 +108,8 @@ class Run:
         on_gpu = {
             label: gpus.usable and (device == "cuda" or model.gains_from_gpu) for label, model in suite.models.items()
         }
-        plan = Plan(suite, drawn, cache, {label: "cuda" if on else "cpu" for label, on in on_gpu.items()}, fresh)
+        placed = {label: "cuda" if on else "cpu" for label, on in on_gpu.items()}
+        plan = Plan(suite, drawn, cache, places, placed, fresh)
         return cls(plan, registry, Scheduler(plan.units, cache, fresh), address, gpus)
 
     def forecast(self, jobs: int | None) -> list[str]:

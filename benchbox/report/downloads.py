@@ -31,5 +31,5 @@ def latex(table: Table) -> str:
 
 
 def markdown(table: Table) -> str:
-    header, *rows = ([escape.markdown(str(cell)) for cell in line] for line in (table.columns, *table.rows))
-    return grids.markdown(header, rows)
+    rows = ([escape.markdown(str(cell)) for cell in row] for row in table.rows)
+    return grids.markdown([escape.markdown(name) for name in table.columns], rows)

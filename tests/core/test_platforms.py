@@ -122,7 +122,7 @@ def test_a_gpu_gets_repeatable_attention_and_the_caller_its_settings_back():
 
 
 def test_matrix_products_stay_in_float32_whatever_the_environment_says():
-    code = "import torch, benchbox.execution as e\nwith e.isolated(): print(torch.backends.cuda.matmul.allow_tf32)"
+    code = "import torch, benchbox.engine.worker as e\nwith e.isolated(): print(torch.backends.cuda.matmul.allow_tf32)"
     environment = os.environ | {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "False"
 
@@ -146,7 +146,7 @@ def test_it_runs_where_neither_the_install_nor_the_home_folder_can_be_written(su
 def test_every_action_is_a_release_that_runs_on_node_24():
     first = {"checkout": 5, "setup-python": 6, "cache/restore": 5, "cache/save": 5, "upload-artifact": 6}
     first |= {"download-artifact": 7, "upload-pages-artifact": 5, "deploy-pages": 5}
-    for path in [*(ROOT / ".github/workflows").iterdir(), ROOT / "benchbox/starter/ci.yml.jinja"]:
+    for path in [*(ROOT / ".github/workflows").iterdir(), ROOT / "benchbox/authoring/templates/ci.yml.jinja"]:
         for name, major in re.findall(r"uses: actions/(\S+)@[0-9a-f]{40}(?: # v(\d+))?", path.read_text()):
             assert int(major or 0) >= first[name], (path.name, name)
 

@@ -139,7 +139,7 @@ def test_common_voice_by_path_reads_only_the_clips_that_it_uses(monkeypatch):
     for name in "abcd":
         soundfile.write(f"release/clips/{name}.mp3", TONE, 16000)
     Path("release/test.tsv").write_text("path\tsentence\na.mp3\thello\nb.mp3\topen\nc.mp3\tshut\n")
-    hashed, digest = set(), benchbox.digests.file_digest
+    hashed, digest = set(), benchbox.support.digests.file_digest
     monkeypatch.setattr("benchbox.support.digests.file_digest", lambda path: hashed.add(path.name) or digest(path))
     rows = run({"dataset": {"use": "common-voice", "path": "release"}, "examples": 1}, models=model()).rows
     assert {name for name in hashed if name.endswith(".mp3")} == {f"{rows['example'][0]}.mp3"}
