@@ -54,7 +54,7 @@ class Training:
     def retrain(self, examples: Sequence[Example] | None = None, through: Defense | None = None) -> State:
         """Train the model from the start, on other examples or through a defense's transform."""
         examples = examples or self.examples
-        # A folder of its own, so that a second round of training cannot resume from the first.
+        # Each round of training gets a folder for its checkpoints, so that a second cannot resume from the first.
         content = digest([(each.id, each.input, each.label) for each in examples], through and through.identity())
         seeds.seed_globals(self.seed)
         return self.model.train(replace(self, examples=examples, defense=through, checkpoint=self.checkpoint / content))

@@ -51,7 +51,7 @@ def examine(component: Component) -> Findings:
         raise InputError("check is for models, attacks and defenses of a task that has a trial suite.")
     suite = dict(component.task.trial_suite)
     if isinstance(component, Attack):
-        # Held to the size of the trial's own attack, so that the check stays short.
+        # The attack gets no more examples and queries than the trial suite's own attack, so that the check stays short.
         own = next(iter(suite["attacks"].values()))
         component = component.model_copy(update={key: own[key] for key in ("examples", "max_queries") if key in own})
     with tempfile.TemporaryDirectory() as scratch:

@@ -37,7 +37,7 @@ class Dependencies:
         self._written = written
         self._read = cache(packages.read)
         self._version = cache(_version)
-        # A suite has many components of few classes.
+        # A suite often has many components of the same class, whose code then needs to be read only once.
         self._of_code = cache(self._of_code_and_data)
 
     def of(self, component: Component) -> str:
@@ -46,7 +46,7 @@ class Dependencies:
         try:
             live = contents.digest([type(component), _hidden_state(component)])
         except RecursionError:
-            # Too tangled to vouch for, so nothing cached is used.
+            # The component's objects are nested too deeply to digest. A new value in each run keeps the cache unused.
             live = str(time.time_ns())
         named = self._contents(_named(contents.strings, contents.scripts))
         return digest(live, named, self._of_code(type(component), frozenset(contents.modules)))

@@ -68,7 +68,7 @@ def _parse(source: bytes) -> Module:
     except (SyntaxError, ValueError):
         return Module(sha(source))
     imports, strings = set(), set()
-    # A docstring is a comment, unless the code reads it.
+    # Editing a docstring redoes nothing, like editing a comment, unless the module reads `__doc__`.
     keep_docstrings = b"__doc__" in source
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

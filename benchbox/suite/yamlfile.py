@@ -31,7 +31,7 @@ class Document:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a suite may be at most {MAX_BYTES:,} bytes")
         try:
-            # Nodes only: no Python object is ever built from the file.
+            # The file is only parsed into YAML's nodes, so that none of its tags can build a Python object.
             root = yaml.compose(path.read_bytes(), yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1

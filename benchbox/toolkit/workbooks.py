@@ -23,7 +23,7 @@ def sheets(path: Path) -> Iterator[Iterator[list[Any]]]:
         # openpyxl gives either a formula or its stored result. Only both tell a missing result from an empty cell.
         results, formulas = (openpyxl.load_workbook(path, data_only=only).worksheets for only in (True, False))
     except Exception as error:
-        # It passes on whatever its zip and XML readers raise.
+        # openpyxl has no exception of its own for a damaged file: it passes on whatever its readers raise.
         raise InputError(f"{path}: cannot be read as a workbook, or is damaged: {error}") from error
     for shown, typed in zip(results, formulas, strict=True):
         yield ([_value(cell, typed.cell(cell.row, cell.column)) for cell in row] for row in shown.iter_rows())

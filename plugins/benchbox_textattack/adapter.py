@@ -58,7 +58,7 @@ def attack(recipe: str, target: TextTarget, example: Example) -> str:
     goal.query_budget = target.max_queries // target.draws if target.max_queries else float("inf")
     if not goal.query_budget:
         target.charge(target.draws)
-    # Its cache holds one output for each text, which would freeze a randomized defense.
+    # TextAttack's cache holds one output for each text, which would freeze a randomized defense.
     goal.use_cache = not target.randomized
     built.constraints = [
         *own_constraints,
@@ -67,7 +67,7 @@ def attack(recipe: str, target: TextTarget, example: Example) -> str:
     try:
         result = built.attack(example.input, example.label)
     finally:
-        # It clears its caches only after a search that ran to its end.
+        # TextAttack clears its caches only after a search that ran to its end, so we clear them in every case.
         built.constraints, goal.use_cache = own_constraints, True
         built.clear_cache()
     target.exhausted |= goal.num_queries >= goal.query_budget

@@ -130,7 +130,7 @@ def test_a_batch_gives_each_text_the_logits_that_it_gets_alone(kind, monkeypatch
 def test_an_architecture_that_is_batched_wrongly_is_refused(monkeypatch):
     small("fnet")
     save_tokenizer("m", inputs=["input_ids"])
-    monkeypatch.setattr(transformer.TransformerClassifier, "forward", lambda self, ids, _: self._pass(ids, ids))
+    monkeypatch.setattr(transformer.TransformerClassifier, "forward", lambda self, ids, _: self._pass(ids, ids, None))
     with pytest.raises(InputError, match="other logits here than in its stock pipeline"):
         run(suite_of())
 

@@ -72,7 +72,7 @@ class _Cluster:
         self._client, self._address, self._executor = client, address, client.get_executor(pure=False)
 
     def slots(self) -> dict[str, int]:
-        # Asked anew each time, as a batch queue delivers its workers one by one.
+        # The workers are counted anew each time, since a batch queue such as Slurm delivers them one by one.
         with self._connected():
             return dict.fromkeys(("cpu", "cuda"), max(1, len(self._client.nthreads())))
 

@@ -45,7 +45,7 @@ def local_slots(jobs: int | None, gpus: Sequence[str]) -> dict[str, int]:
 def local(jobs: int | None, gpus: Sequence[str]) -> Iterator[Workers]:
     pool = _Pool(local_slots(jobs, gpus), gpus)
     try:
-        # Only on request, since a plugin that crashes would take the run with it.
+        # Work runs in this process only with --jobs 1, since a plugin that crashes here would end the whole run.
         yield _Inline() if jobs == 1 else pool
     finally:
         pool.close()

@@ -117,7 +117,7 @@ class _Questions:
                     raise
                 except (Exception, SystemExit) as error:
                     errors.append(error)
-        # A complaint that is the same for every input is not about the input.
+        # If every input fails with the same message, the fault lies in the system, and the run is refused.
         if not answers and len(errors) > 1 and len(set(map(str, errors))) == 1 and isinstance(errors[0], InputError):
             raise errors[0]
         return answers

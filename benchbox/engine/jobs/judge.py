@@ -66,7 +66,8 @@ class JudgeJob(Job):
             if channel:
                 benign, hostile = channel.deliver(original, trial), channel.deliver(perturbed, trial)
                 clean = observer.observe(benign, trial)
-            # Where the system is wrong on every draw already, the attacker's best move is no move.
+            # The clean input is judged in place of one that breaks the budget. The same goes where it already fools the
+            # system on every draw, since a perturbation could then only help the system.
             counts = allowed and changed and clean.accuracy > 0
             seen = observer.observe(hostile, trial) if counts else clean
             outcome = _outcome(seen, clean, allowed and not proposal.effort.exhausted)

@@ -24,7 +24,7 @@ class SpeechDefense(Defense):
             # A clone, because the transform may work in place.
             out = torch.as_tensor(self.transform(source.clone(), rng))
         except RuntimeError:
-            # It leaves torch, which a tensor with a gradient may not.
+            # The transform converts its input, for instance to numpy, which fails for a tensor that needs a gradient.
             out = torch.as_tensor(self.transform(wave.detach().clone(), rng.set_state(state)))
         if _passes_gradient(source, out):
             return self.transform(wave.clone(), rng.set_state(state)).float()

@@ -64,7 +64,7 @@ def _threshold(power: Tensor) -> Tensor:
         frame, bin = maskers.unbind(1)
         level, place = levels[frame, bin, None], bark[bin + 1, None]
         distance = bark - place
-        # The two gradients meet at the masker, so the spread is the lower of the two lines.
+        # The two slopes meet at the masker, so the spread is the lower of the two lines.
         spread = torch.minimum(27 * distance, (-27 + 0.37 * (level - 40).relu()) * distance)
         spread.add_(level - 6.025 - 0.275 * place).mul_(math.log(10) / 10).clamp_(min=-60).exp_()
         threshold.index_add_(0, frame, spread)

@@ -44,7 +44,7 @@ class Recogniser(torch.nn.Module, ABC):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        # A promise about one way of decoding does not hold for a subclass's own.
+        # A subclass with a `decode` of its own may sample, so it does not inherit `deterministic`.
         if "decode" in vars(cls):
             cls.deterministic = vars(cls).get("deterministic", False)
 
@@ -93,7 +93,7 @@ class Recogniser(torch.nn.Module, ABC):
             raise ValueError(f"a wave must be 1-D and finite; this one has the shape {tuple(wave.shape)}")
         if not self.deterministic:
             return self._transcribe(wave)
-        # Every detector asks for the same ones.
+        # Transcripts are remembered, since every detector asks for those of the same clean and attacked clips.
         key = digest(wave.numpy().tobytes())
         if key not in self._transcripts:
             if len(self._transcripts) >= REMEMBERED:

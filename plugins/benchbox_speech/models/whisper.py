@@ -13,7 +13,7 @@ from benchbox_speech.dsp.audio import RATE
 from benchbox_speech.models.base import Heard, Recogniser, SpeechModel
 from benchbox_speech.transcripts import normalise
 
-# Far more than anyone says, and it ends the loops that noise can start.
+# This allows far more tokens than anyone can speak, yet ends the repetitions that noise can set off.
 TOKENS_PER_SECOND = 12
 SPARE_TOKENS = 24
 BATCH_CLIPS = 8

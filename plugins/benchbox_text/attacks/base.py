@@ -89,7 +89,8 @@ class WordAttack(UsesSynonyms, TextAttack):
         return any(search.fits(site, each) for site, word in search.sites() for each in self.candidates(word))
 
     def prerequisite(self, defense: Defense | None) -> Attack | None:
-        # A detector is never better off for the attacker's trying to evade it.
+        # Against a detector the attack starts from its own unaware result and can fall back on it, so that trying to
+        # evade never does worse than not trying.
         return self if defense and defense.is_detector else None
 
     def effort(self, example: Example, defense: Defense | None) -> float:

@@ -88,7 +88,7 @@ class Pwws(WordAttack):
                 best[index], gains[index] = swaps[choice], (1 if textattack else clean) - swapped[choice]
                 start += len(found)
         if textattack:
-            # Single precision and an unstable sort, as there: both decide the order of near ties.
+            # TextAttack uses single precision and an unstable sort. Both decide the order of near ties, so we do too.
             order = (-torch.tensor(1 - masked, dtype=torch.float32).softmax(0).numpy() * gains).argsort()
         else:
             order = (-probabilities(clean - masked) * gains).argsort(kind="stable")

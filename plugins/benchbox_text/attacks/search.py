@@ -77,7 +77,7 @@ class WordSearch:
         asked = edits if self.affordable >= len(edits) else edits[: max(1, int(self.affordable))]
         found = self.target.try_edits(self.text, asked)[..., self.label].mean(axis=0)
         if self._compares:
-            # A detector that compares two answers is evaded when both are wrong.
+            # This detector compares the answers before and after its transform, so the attack aims to make both wrong.
             through = self.target.try_edits(self.text, asked, through_detector=True)
             found = (found + through[..., self.label].mean(axis=0)) / 2
         if len(asked) == len(edits):

@@ -106,7 +106,7 @@ class HfClassifier(Pretrained, TextModel):
             return None if len(classes) != 2 else [1, 0] if wanted[0] == folded[1] else [0, 1]
         columns = []
         for name in wanted:
-            # "neg" is NEGATIVE.
+            # A name also matches the only one that it starts or is started by, as "neg" matches NEGATIVE.
             near = [i for i, each in enumerate(folded) if each.startswith(name) or name.startswith(each)]
             columns += [folded.index(name)] if name in folded else near if len(near) == 1 else []
         if len(set(columns)) == len(classes):

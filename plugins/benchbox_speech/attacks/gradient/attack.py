@@ -56,7 +56,7 @@ class GradientAttack(SpeechAttack):
         return passes.alone(self.stepwise(target, example, rng))
 
     def examples_at_once(self, model: Model, device: str) -> int:
-        # A subclass's own `run` must not be passed over.
+        # Batches go through `stepwise`, which would skip the `run` of a subclass that has its own.
         return 1 if self.overrides("run", GradientAttack) else model.examples_at_once(device)
 
     def answer_together(self, questions: Sequence[passes.Question]) -> list[passes.Answer]:
@@ -82,7 +82,7 @@ class GradientAttack(SpeechAttack):
     def prerequisite(self, defense: Defense | None) -> Attack | None:
         if self.adaptive:
             return self.variant(type(self), adaptive=False, steps=self.unaware_steps, draws=1, filter_taps=None)
-        # The same audio as without rooms, so that it is made only once.
+        # Rooms only matter to the judge, so this attack takes the audio that it makes without them from the cache.
         return self.variant(type(self), rooms=0) if self.rooms else None
 
     def variant(self, kind: type["GradientAttack"], **changes: object) -> "GradientAttack":
