@@ -7,13 +7,16 @@ NEWEST ?= python3.14
 # The tests start hundreds of processes. Without cached bytecode, each would compile every module anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-quick test-textattack test-oldest test-newest lint benchmark
+.PHONY: run test test-long test-quick test-textattack test-oldest test-newest lint benchmark
 
 run: $(BIN)/.installed
 	$(BIN)/benchbox run suites/asr.yaml
 
 test: $(BIN)/.ready
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not long'
+
+test-long: $(BIN)/.ready
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m long
 
 test-quick: $(BIN)/.ready
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow and not network'

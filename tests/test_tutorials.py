@@ -54,6 +54,7 @@ def test_an_image_task_from_outside_runs_resumes_and_ranks():
 
 
 @pytest.mark.network
+@pytest.mark.long
 def test_a_gradient_attack_in_twenty_lines():
     follow("attack")
     assert len(Path("low_band.py").read_text().splitlines()) <= 20
@@ -64,12 +65,14 @@ def test_a_gradient_attack_in_twenty_lines():
     assert power[len(power) // 2 + 1 :].sum() < 1e-3 * power.sum()
 
 
+@pytest.mark.long
 def test_a_defense_that_changes_the_training_step():
     follow("defense")
     results = benchbox.load("runs/shifted")
     assert value(results, "shifted", "worst", "robust_accuracy") > value(results, "none", "worst", "robust_accuracy")
 
 
+@pytest.mark.long
 def test_a_model_from_scikit_learn():
     follow("model")
     results = benchbox.load("runs/bag")

@@ -15,7 +15,7 @@ jobs:
     strategy:
       matrix:
         # Each target builds an environment with torch, and a runner's disk holds only one.
-        target: [lint test, test-textattack]
+        target: [lint test, test-long, test-textattack]
     steps:
       - uses: actions/checkout@8e8c483db84b4bee98b60c0593521ed34d9990e8 # v6
         with:

@@ -96,6 +96,9 @@ class Collector:
         notes = [f"{where}{label} {reason}." for reason in sorted(filter(None, reasons))]
         if attack.access is not Access.GRADIENTS:
             notes.append(f"{label} had access to {attack.access} only.")
+        # A detector leaves the answers as they are, so an attack that sees nothing else cannot adapt to it.
+        defense = self.plan.suite.defenses.get(entry.defense)
+        blind = attack.access is Access.LABELS and bool(defense and defense.is_detector)
         identity = attack.identity()
         if attack.fits:
             # Fitted on other examples, it would be another attack.
@@ -108,7 +111,7 @@ class Collector:
                 )
         return AttackPart(
             **self._part(label, attack, identity, notes).model_dump(),
-            adaptive=attack.adaptive,
+            adaptive=attack.adaptive and not blind,
             examples=examples,
             ranked=ordinary and examples == size,
             skipped=entry.skipped.get(label, ""),

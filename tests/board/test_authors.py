@@ -27,6 +27,7 @@ from toys import Idle, Lexicon
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_tutorials_commands_put_a_row_on_the_board():
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/plugins.md").read_text("utf-8"), re.DOTALL)
     # A file named like the shipped suite takes its place. This one has less to train and to attack.
@@ -46,6 +47,7 @@ def test_the_tutorials_commands_put_a_row_on_the_board():
 
 @pytest.mark.slow
 @pytest.mark.network
+@pytest.mark.long
 def test_every_starter_installs_and_passes_its_own_test():
     registry, folders = Registry.discover(), []
     for task in ("speech", "text"):

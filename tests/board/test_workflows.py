@@ -40,6 +40,7 @@ def test_no_job_that_runs_commands_can_write_or_is_handed_inputs(path):
 
 @pytest.mark.slow
 @pytest.mark.network
+@pytest.mark.long
 def test_the_board_is_checked_and_rebuilt_in_a_new_environment_without_torch(tmp_path):
     ignored = shutil.ignore_patterns(".venv*", ".git", "runs", ".*_cache", "__pycache__")
     shutil.copytree(ROOT, "checkout", ignore=ignored)

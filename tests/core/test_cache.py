@@ -131,6 +131,7 @@ def test_what_counts_and_what_does_not(key):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_script_resumes_in_another_process_until_its_helper_changes(suite):
     ending = f"\nimport benchbox\nbenchbox.run({suite!r}, examples=6, jobs=2, defenses=dict(mine=Mine()))"
 
@@ -147,6 +148,7 @@ def test_a_script_resumes_in_another_process_until_its_helper_changes(suite):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_files_beside_an_installed_one_file_plugin_count(suite):
     source = """
         import pathlib, benchbox, benchbox_text, beside

@@ -12,7 +12,7 @@ from distributed import LocalCluster
 from benchbox import InputError
 from helpers import cli, install_plugin, run, save
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 LOOPBACK = {
     "host": "127.0.0.1",

@@ -11,7 +11,7 @@ import toys
 from helpers import COMMAND, cli, install_plugin, run, save
 
 resource = pytest.importorskip("resource", reason="these tests use the signals and limits of Unix")
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 @pytest.fixture(scope="module")

@@ -34,6 +34,7 @@ def test_a_run_writes_its_pages_rows_and_provenance(suite):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_results_do_not_depend_on_workers_hash_seed_or_locale(suite):
     synonyms = suite["attacks"]["pwws"]
     suite["attacks"] |= {"random": synonyms, "eot": synonyms | {"use": "pwws", "draws": 4}}

@@ -14,7 +14,7 @@ from benchbox_speech.task import SPEECH
 from benchbox_text import Text, TextAttack, TextDefense, TextTarget
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.task import TEXT, TextBudget
-from helpers import page, run_lexicon, value
+from helpers import audit_cell, page, run_lexicon, value
 from toys import Lexicon, NoisyScores, Spots
 
 SENTENCE = "good film story"
@@ -137,6 +137,11 @@ def test_a_word_attack_on_labels_alone_finds_the_same_and_the_page_says_so(suite
     assert not results.failed
     assert value(results, "none", "labels", "attack_success") > 0
     assert "labels had access to labels only" in page(results)
+
+
+def test_a_detector_that_only_met_an_attack_on_labels_has_met_no_adaptive_one(suite):
+    suite["attacks"]["pwws"] |= {"use": "textfool", "access": "labels"}
+    assert "no adaptive attack" in audit_cell(run_lexicon(suite, defenses={"spots": Spots()}), "spots")[1]
 
 
 def test_an_attack_that_needs_more_than_its_access_is_refused_or_an_error_but_never_survived(suite):

@@ -138,6 +138,7 @@ def test_targets_that_no_audio_can_reach(wav2vec2, short, target, reason):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_from_users_clips_to_an_export_and_a_plugins_adaptive_result(clips):
     Path("clips").mkdir()
     for index in (1, 2, 3):

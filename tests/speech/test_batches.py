@@ -108,6 +108,7 @@ def test_whisper_in_batches(clips):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_run_in_batches_succeeds_and_a_clips_result_ignores_its_mates(clips, monkeypatch):
     for name, length in {"a": 9600, "b": 7000, "c": 8000}.items():
         soundfile.write(f"{name}.wav", clips[2].input[:length].numpy(), 16000)

@@ -96,6 +96,7 @@ def test_synonyms_from_a_table_and_from_the_data_directory():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_noise_on_the_scores_does_not_outrank_the_undefended_model():
     placebos = {f"noise-{size}": NoisyScores(deviation=size) for size in (0.1, 1, 3)}
     results = run(
