@@ -42,7 +42,6 @@ def _line(work: str, unit: str, sizes: tuple[int, int], times: list[float]) -> L
         seconds(small),
         seconds(large),
         f"{large / small:.1f}x the time",
-        "",
     )
 
 

@@ -32,7 +32,7 @@ def art() -> str:
 def masking() -> Iterator[Line]:
     from art.attacks.evasion.imperceptible_asr.imperceptible_asr import PsychoacousticMasker
 
-    path = ordered(LibriSpeech(min_seconds=10).load(source()).test, SEED, balanced=False)[0].input
+    path = ordered(LibriSpeech(min_seconds=10).load(source()).test, SEED)[0].input
     wave, peer = read_audio(path)[: 10 * RATE], PsychoacousticMasker()
     samples = (wave * FULL_SCALE).numpy()
     times = in_turns(lambda: peer.calculate_threshold_and_psd_maximum(samples), lambda: Masking(wave), 7)
@@ -48,7 +48,7 @@ def firm() -> Iterator[Line]:
 def cw(clips: int, learning_rate: float = 100) -> Iterator[Line]:
     model = HfCtc().load({}, (), "cpu")
     model.for_search()
-    chosen = ordered(LibriSpeech(max_seconds=2.5).load(source()).test, SEED, balanced=False)[:clips]
+    chosen = ordered(LibriSpeech(max_seconds=2.5).load(source()).test, SEED)[:clips]
     theirs, ours = [], []
     for example in (SPEECH.load(each, model) for each in chosen):
         theirs.append(_confirmed(_art_trace(model, example, learning_rate), model, example))

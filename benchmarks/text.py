@@ -18,7 +18,7 @@ from benchbox_text import TextTarget
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.datasets.corpora import AgNews
 from benchbox_text.defenses.rse import RandomSubstitution
-from benchbox_text.models import hf_classifier
+from benchbox_text.models import transformer
 from benchbox_text.models.word_cnn import WordCnn
 from benchbox_text.task import TEXT, TextBudget
 from benchbox_textattack import adapter, offline
@@ -39,16 +39,16 @@ def pwws(model: str, dataset: str, examples: int) -> Iterator[Line]:
     with tempfile.TemporaryDirectory() as scratch:
         run.execute(scratch, 1, Console(quiet=True))
     judge = run.plan.units[-1]
-    network = judge.job.system.network(judge.needs_of(run.plan.sample.test[0])["weights"])
+    network = judge.job.system.network(judge.needs_of(run.plan.sample.test[0]).weights)
     pool = [e for e in run.plan.sample.data.test if not pretrained or len(e.input.split()) <= DISTILBERT_WORDS]
     ours, pairs = Pwws(variant="textattack"), []
     with offline.no_downloads("pwws"):
-        for example in ordered(pool, SEED, balanced=True)[: examples + 1]:
+        for example in ordered(pool, SEED, "balanced")[: examples + 1]:
             first, second = (
                 TextTarget(TEXT, network, None, ThreatModel(TEXT.goal, TextBudget()), generator(0)) for _ in range(2)
             )
             # For the peer, transformers' own forward pass.
-            with patch.multiple(hf_classifier, QuickLinear=nullcontext, first_token_only=nullcontext):
+            with patch.multiple(transformer, QuickLinear=nullcontext, first_token_only=nullcontext):
                 peer = timed(adapter.attack, "pwws", first, example)
             pairs.append((peer, timed(ours.run, second, example, None)))
     # The first example loads WordNet on both sides.
