@@ -47,7 +47,7 @@ def test_an_image_task_from_outside_runs_resumes_and_ranks():
     assert re.search(r"attack: [1-9]\d* units cached, 4 left", second)
     results = benchbox.load("runs/bars")
     assert not results.failed
-    assert ranks(results) == {"retrained": 1, "none": 2}
+    assert ranks(results) == {"levelled": 1, "none": 2}
     assert value(results, "none", "none", "accuracy") == 1
     assert value(results, "none", "pgd", "queries") == 10
     assert value(results, "none", "pgd", "linf") == pytest.approx(0.15)

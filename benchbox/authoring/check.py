@@ -17,6 +17,7 @@ from benchbox.api.dataset import Dataset
 from benchbox.api.example import Example
 from benchbox.api.kinds import KINDS
 from benchbox.api.task import Task
+from benchbox.cache.keys import is_ours
 from benchbox.engine.jobs.attack import AttackJob
 from benchbox.engine.probe import probe
 from benchbox.engine.records import Needs, Proposal, Role, Verdict
@@ -124,22 +125,31 @@ def _attack_contract(attacked: Unit, judged: Unit) -> Iterator[tuple[str, str | 
     yield "leaves its input alone", _unless(kept, "it changed one in place")
     if not job.together:
         yield "one seed gives one result", _unless(repeatable, "draw every random number from the rng argument")
-    # The check runs on the CPU, where an attack may turn down the batches that it would take on a GPU.
-    if job.together or job.attack.examples_at_once(job.system.model, "cuda") > 1:
+    if _has_own_batches(job):
+        agrees = all(map(same, _in_one_batch(attacked, examples), map(task.decode, found)))
         problem = "`stepwise` with `answer_together` found another input than `run`, or one of them ignores `rng`"
-        yield "fast path: several examples at once", _unless(_in_one_batch(attacked, examples) == found, problem)
+        yield "fast path: several examples at once", _unless(agrees, problem)
     verdicts: list[Verdict] = [judged.record_for(each) for each in judged.examples.values()]
     sizes = [row.measures for each in verdicts for row in each.rows if row.outcome is not Outcome.INFEASIBLE]
     inside = all(task.within(job.threat.budget, size) for size in sizes)
     yield "stays inside the budget", _unless(inside, "read the limits from target.budget")
 
 
-def _in_one_batch(attacked: Unit, examples: list[Example]) -> list[str | bytes | None]:
+def _has_own_batches(job: AttackJob) -> bool:
+    """Whether the attack has written a batched form beside its `run`, for any device."""
+    attack = job.attack
+    # Benchbox's own base classes have one form, which `run` only drives. The two differ by a batch's rounding alone,
+    # which a gradient search magnifies, so the model's batched pass is checked in their place.
+    own = not all(is_ours(method.__module__) for method in (attack.run, attack.stepwise, attack.answer_together))
+    return own and (job.together or attack.examples_at_once(job.system.model, "cuda") > 1)
+
+
+def _in_one_batch(attacked: Unit, examples: list[Example]) -> list[Any]:
     assert isinstance(attacked.job, AttackJob)
     job = replace(attacked.job, together=True)
     records = dict(in_turns(job, {each.id: Item(each, _needs(attacked, each)) for each in examples}))
     made = (records[each.id] for each in examples)
-    return [job.system.task.encode(job.stored_input(each)) if isinstance(each, Proposal) else None for each in made]
+    return [job.stored_input(each) if isinstance(each, Proposal) else None for each in made]
 
 
 def _needs(unit: Unit, example: Example) -> Needs:

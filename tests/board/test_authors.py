@@ -167,8 +167,15 @@ def test_check_finds_each_breach_of_the_contract(component, message):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "paths"),
-    [("lstm", {"epochs": 2}, 2), ("rse", {"votes": 3}, 1), pytest.param("hf-ctc", {}, 2, marks=pytest.mark.network)],
+    [
+        ("lstm", {"epochs": 2}, 2),
+        ("rse", {"votes": 3}, 1),
+        pytest.param("hf-ctc", {}, 2, marks=pytest.mark.network),
+        pytest.param("cw", {"target": "go"}, 0, marks=pytest.mark.network),
+    ],
 )
 def test_the_built_in_fast_paths_are_checked_and_hold(name, options, paths):
     (component,) = named(name, options)
-    assert [problem for title, problem in examine(component).items() if "fast path" in title] == [None] * paths
+    findings = examine(component)
+    assert sum("fast path" in title for title in findings) == paths
+    assert not any(findings.values()), findings
