@@ -241,6 +241,7 @@ def test_a_batch_that_does_not_fit_the_device_is_halved():
 @pytest.mark.parametrize("kind", ["bert", "fnet"], ids=["padded", "by length"])
 def test_a_shift_of_the_embeddings_onto_other_words_gives_their_logits(kind):
     small(kind)
+    save_tokenizer("m", inputs=["input_ids"])
     network = loaded()
     first, second = (
         TrainingStep(network, texts, *network.padded(network.encode(texts)), torch.tensor([0, 1]))
