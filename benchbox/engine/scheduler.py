@@ -25,6 +25,8 @@ from benchbox.engine.worker import Item, Items, execute
 from benchbox.support.digests import sha
 from benchbox.support.errors import Disconnected, SetupError, WriteError
 
+POLL_SECONDS = 1
+
 
 @dataclass(frozen=True)
 class Pending:
@@ -128,7 +130,8 @@ class Scheduler:
                 with _naming(unit):
                     running[workers.submit(free[0], execute, *arguments)] = started
                 continue
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            # When a Dask scheduler dies, a future may never end. After the timeout, `slots` finds that out.
+            for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
                 self._collect(running[future], future, workers, progress)
                 _remove(running[future].activity)
                 advance(running.pop(future).unit)

@@ -1,15 +1,19 @@
 """Workers fail alone and visibly."""
 
+import math
 import os
 import threading
 import time
 import warnings
+from concurrent.futures import Future
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 import benchbox
 from benchbox.engine import progress
+from benchbox.support.errors import Disconnected
 from benchbox_text import TextDefense
 from helpers import run, run_lexicon
 from toys import Idle, Lexicon, reviews, write_table
@@ -132,3 +136,20 @@ def test_what_cannot_be_sent_to_a_worker_is_refused_with_the_cause(suite):
 
     with pytest.raises(benchbox.InputError, match=r"cannot be sent to a worker process.*lock.*--jobs 1"):
         run(suite, defenses={"locks": Locks()}, jobs=2, examples=2)
+
+
+def test_a_unit_whose_future_never_ends_does_not_hide_that_the_workers_are_gone(suite, monkeypatch):
+    class Vanishing:
+        gone_at = math.inf
+
+        def slots(self):
+            if time.monotonic() > self.gone_at:
+                raise Disconnected("the workers went away")
+            return {"cpu": 1, "cuda": 1}
+
+        def submit(self, *arguments):
+            self.gone_at = time.monotonic() + 0.5
+            return Future()
+
+    monkeypatch.setattr("benchbox.engine.executors.local.local", lambda *arguments: nullcontext(Vanishing()))
+    assert set(run_lexicon(suite, examples=4).rows["note"]) == {"the workers went away"}
