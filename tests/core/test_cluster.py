@@ -100,7 +100,7 @@ def test_a_scheduler_that_goes_away_gives_one_message_and_what_had_finished(suit
     finally:
         scheduler.kill()
         worker.kill()
-    assert output.count("went away") == 1
-    assert "Traceback" not in output
+    assert output.count("went away") == 1, output
+    assert "Traceback" not in output, output
     assert "Results are in" in output
     assert "train: 0 units cached" not in cli("run", "suite.yaml", "--dry-run")

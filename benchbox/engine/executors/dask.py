@@ -1,5 +1,6 @@
 """Runs units on a Dask cluster, after checking that its workers can do the same work as this process."""
 
+import gc
 import logging
 import uuid
 from collections.abc import Callable, Iterator
@@ -43,13 +44,15 @@ def _client(address: str) -> Iterator[Any]:
 
 @contextmanager
 def _without_client_log() -> Iterator[None]:
-    """When the scheduler goes away, the client logs pages of tracebacks. The run says so in one line."""
-    logger = logging.getLogger("distributed.client")
-    before, logger.disabled = logger.disabled, True
+    """When the scheduler goes away, Dask, tornado and asyncio log pages of tracebacks. The run says so in one line."""
+    before = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
     try:
         yield
     finally:
-        logger.disabled = before
+        # asyncio logs a failed task only when it is freed, which would otherwise happen later.
+        gc.collect()
+        logging.disable(before)
 
 
 def find_gpus(address: str) -> devices.Gpus:
