@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -10,6 +10,11 @@ from torch import Generator, Tensor
 
 TokenEdits = list[tuple[int, str]]
 """Single edits of one list of words, each a place and the word to put there."""
+
+
+def each_edited(words: list[str], edits: TokenEdits) -> Iterator[list[str]]:
+    """The list of words that each edit gives."""
+    return ([*words[:place], word, *words[place + 1 :]] for place, word in edits)
 
 
 @runtime_checkable

@@ -11,7 +11,7 @@ import torch
 
 from benchbox import Access, Defense, ModelCalls, Target
 from benchbox_text import sites
-from benchbox_text.capabilities import ScoresWords, SwapsWords, TokenEdits
+from benchbox_text.capabilities import ScoresWords, SwapsWords, TokenEdits, each_edited
 from benchbox_text.lexicon.words import Text, is_unspaced, token
 from benchbox_text.scores import probabilities
 
@@ -101,7 +101,7 @@ class TextTarget(Target):
         if not (applied and (defense := self._word_defense)):
             return self._model.edited_logits(words, edits)[None]
         if self.randomized and self.draws == 1:
-            edited = ([*words[:place], word, *words[place + 1 :]] for place, word in edits)
+            edited = each_edited(words, edits)
             return defense.word_logits(self._model, ((each, self.rng) for each in edited))[None]
         rngs = (torch.Generator().manual_seed(seed) for seed in self._shared_seeds)
         return np.stack([defense.edited_logits(self._model, words, edits, rng) for rng in rngs])

@@ -8,7 +8,7 @@ import numpy as np
 from torch import Generator, Tensor
 
 from benchbox import Defense, Model, State, Task, Training
-from benchbox_text.capabilities import ScoresWords, TokenEdits
+from benchbox_text.capabilities import ScoresWords, TokenEdits, each_edited
 from benchbox_text.lexicon.words import Text, cased_like
 from benchbox_text.models.training_step import TrainingStep
 from benchbox_text.scores import probabilities
@@ -94,7 +94,7 @@ class WordDefense(TextDefense):
         state, logits = rng.get_state(), np.empty((len(edits), self.voters, len(model.classes)), np.float32)
         for voter in range(self.voters):
             if (groups := self.substitute_edits(words, edits, rng)) is None:
-                edited = ([*words[:place], word, *words[place + 1 :]] for place, word in edits)
+                edited = each_edited(words, edits)
                 return self.word_logits(model, ((each, rng.set_state(state)) for each in edited))
             for base, changes, indices in groups:
                 logits[indices, voter] = model.edited_logits(base, changes)

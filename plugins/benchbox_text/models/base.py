@@ -17,6 +17,11 @@ Ids = Sequence[int]
 BATCH_TOKENS = {"cpu": 2048, "cuda": 32_768}
 
 
+def token_mask(ids: Tensor, lengths: Tensor) -> Tensor:
+    """For ids that are padded on the right: true for a text's tokens, and false for padding."""
+    return torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
+
+
 class TextModel(Model):
     """A text classifier. `load` returns anything whose `predict(texts)` gives an array of logits, one row for
     each text and one column for each of the data's classes. `Classifier` adds batching and training.

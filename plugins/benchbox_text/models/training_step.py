@@ -8,7 +8,7 @@ import torch
 from torch import Generator, Tensor
 
 from benchbox_text.capabilities import HasEmbeddings
-from benchbox_text.models.base import Classifier
+from benchbox_text.models.base import Classifier, token_mask
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class TrainingStep:
     @property
     def mask(self) -> Tensor:
         """Of the shape of `ids`: true for a text's tokens, and false for padding."""
-        return torch.arange(self.ids.shape[1], device=self.ids.device) < self.lengths[:, None]
+        return token_mask(self.ids, self.lengths)
 
     @property
     def embeddings(self) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from benchbox import InputError, QuickLinear
 from benchbox_text.lexicon.words import UNKNOWN
-from benchbox_text.models.base import Classifier, Ids
+from benchbox_text.models.base import Classifier, Ids, token_mask
 from benchbox_text.models.fast.first_token import first_token_only
 
 # These are known to ignore masked padding on the right. Others read the last position (XLNet), or mix all positions
@@ -73,7 +73,7 @@ class TransformerClassifier(Classifier):
         # After a space, as a word stands in a text: some tokenizers give the first word other ids.
         rows = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
         ids, lengths = self.padded([row or [self.tokenizer.unk_token_id or 0] for row in rows])
-        inside = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
+        inside = token_mask(ids, lengths)
         return (self.token_embeddings(ids) * inside[..., None]).sum(1) / lengths[:, None]
 
     def forward_shifted(self, ids: Tensor, lengths: Tensor, shift: Tensor) -> Tensor:
@@ -81,7 +81,7 @@ class TransformerClassifier(Classifier):
 
     def forward(self, ids: Tensor, lengths: Tensor, shift: Tensor | None = None) -> Tensor:
         if self.paddable:
-            inside = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
+            inside = token_mask(ids, lengths)
             return self._pass(ids.where(inside, self.network.config.pad_token_id), inside, shift)
         # BART and T5 also insist that all texts of a batch have equally many end tokens.
         ends = (ids == self.tokenizer.eos_token_id).sum(1) if self.tokenizer.eos_token_id else 0
