@@ -27,6 +27,8 @@ class Attack(Fittable, Batching):
 
     needs: ClassVar[frozenset[str]] = frozenset()
     """What the model must offer, such as `scores` or `gradients`."""
+    uses_threshold: ClassVar[bool] = False
+    """Whether this attack reads `target.threshold`. It then waits for a detector's calibration."""
     later_options: ClassVar[Mapping[str, Any]] = {"access": Access.GRADIENTS}
 
     adaptive: bool = False

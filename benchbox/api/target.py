@@ -40,6 +40,8 @@ class Target:
     """How many times each queried input is put to the system: the attack's `draws` if it is randomized, else 1."""
     start: Any
     """The input found by the attack's `prerequisite`, if it has one."""
+    threshold: float | None
+    """The score above which the detector flags an input, for an attack that declares `uses_threshold`."""
     untried: str | None = None
     """Set it to why the attack could not really try this example, as in "had nothing to swap"."""
     found_at: int | None = None
@@ -48,6 +50,14 @@ class Target:
     """How many of the attack's gradients were zero or not finite. The attack counts them, for the audit."""
     flat_score: float | None = None
     """The system's confidence, if it was the same for every query. A task's own target notes it, for the audit."""
+    late_gain: float | None = None
+    """By how much the smallest break improved in the last tenth of the search, in the unit of the task's price."""
+    misled: bool | None = None
+    """Whether descending the defense's `evasion_loss` left its score high. An attack that can tell says so."""
+    approximated: bool | None = None
+    """Whether the attack had to guess at the gradient of the defense's transform."""
+    noisy_score: bool | None = None
+    """Whether the detector's score varied although it put the same inputs to the model."""
 
     def __init__(
         self,
@@ -60,9 +70,11 @@ class Target:
         randomized: bool = False,
         draws: int = 1,
         start: Any = None,
+        threshold: float | None = None,
     ) -> None:
         self._task, self._model, self._defense, self._meter = task, model, defense, Meter(threat.max_queries)
         self.threat, self.rng, self.randomized, self.start = threat, rng, randomized, start
+        self.threshold = threshold
         self.draws = draws if randomized else 1
         self._shared_seeds = seeds.spawn(rng, self.draws)
 

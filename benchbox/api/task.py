@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchbox.api.example import Example
-from benchbox.api.measure import Measure
+from benchbox.api.measure import Measure, Price
 from benchbox.api.options import Options
 from benchbox.api.panel import Panel
 from benchbox.api.target import Target
@@ -33,6 +33,10 @@ class Task(ABC):
     """The keys of a suite's `budget`. An instance with defaults sets no limit."""
     measures: ClassVar[Sequence[Measure]] = ()
     """How to summarise the columns that `measure` and `assess` return."""
+    price: ClassVar[Price | None] = None
+    """If set, entries that met an adaptive attack rank on how much larger they make the smallest break."""
+    standard_attack: ClassVar[str] = ""
+    """The name of the adaptive attack that a run recommends if it had none."""
     block: ClassVar[int] = 1
     """Examples per unit of work, and so the most that a kill loses per worker."""
     checked: ClassVar[int] = 3
@@ -42,7 +46,7 @@ class Task(ABC):
     target: ClassVar[type[Target]] = Target
     """The class of what attacks are given. A subclass can add ways to query that suit the modality."""
     trial_suite: ClassVar[Mapping[str, Any]] = {}
-    """A suite that runs in seconds, with one model and one adaptive attack, for `benchbox check`."""
+    """A suite that runs in seconds, with one model and an adaptive attack as its first, for `benchbox check`."""
     starters: ClassVar[Path | None] = None
     """The folder of `benchbox new`'s templates: defense.py.jinja, attack.py.jinja and model.py.jinja."""
     shipped_suite: ClassVar[str] = ""
@@ -98,6 +102,10 @@ class Task(ABC):
     def control(self, original: Any, perturbed: Any, rng: Generator) -> Any | None:
         """A harmless input that is perturbed as much as `perturbed`, to count a detector's false alarms."""
         return None
+
+    def everyday(self, input: Any, rng: Generator) -> Sequence[Any]:
+        """A benign input as it might arrive in ordinary use, in several forms. A detector should let all pass."""
+        return ()
 
     def preview(self, original: Any, perturbed: Any) -> Sequence[Panel]:
         """How a run's page shows an adversarial example."""

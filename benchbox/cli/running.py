@@ -44,8 +44,18 @@ def run(
         say("\n".join(prepared.forecast(jobs)))
         return
     results = prepared.execute(out, jobs, console(stderr=True), verbose)
-    terminal.show(tables.sections(results.entries), console())
+    sections = tables.sections(results.entries)
+    terminal.show(sections, console())
     say(f"\nResults are in {results.folder}: README.md, index.html, summary.csv")
+    flags: dict[str, object] = {
+        "--out": out,
+        "--cache-dir": cache_dir,
+        "--data-dir": data_dir,
+        "--seed": seed,
+        "--scheduler": scheduler,
+    }
+    flags |= {"--model": model, "--attack": attack, "--defense": defense, "--examples": examples}
+    terminal.conclude(prepared.closing(sections, suite, flags), console())
     raise typer.Exit(int(results.failed))
 
 

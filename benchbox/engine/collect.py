@@ -42,7 +42,11 @@ class Collector:
         shared: dict[str, Any] = {
             "suite": suite.name,
             "task": TaskInfo(
-                name=task.name, suffix=task.suffix, classifier=bool(sample.data.classes), measures=list(task.measures)
+                name=task.name,
+                suffix=task.suffix,
+                classifier=bool(sample.data.classes),
+                measures=list(task.measures),
+                price=task.price,
             ),
             "dataset": self._part(None, suite.dataset, identity, notes),
             "public_ids": suite.dataset.public,
@@ -153,7 +157,7 @@ class Collector:
         elif label == NONE:
             common["input"] = self._input(verdict)
         classes = [*self.plan.sample.data.classes, *other_classes]
-        for row in (common | each.columns() for each in verdict.rows):
+        for row in (each.columns() | common for each in verdict.rows):
             named = (name for name in ("label", "answer") if classes and row.get(name) is not None)
             yield row | {name: classes[row[name]] for name in named}
 

@@ -21,7 +21,7 @@ from benchbox.engine.jobs.judge import JudgeJob
 from benchbox.engine.jobs.train import Learner, TrainJob
 from benchbox.engine.records import Role
 from benchbox.engine.system import System
-from benchbox.engine.units import NO_EXAMPLE, Unit
+from benchbox.engine.units import NO_EXAMPLE, Calibration, Unit
 from benchbox.results.schema import CALIBRATION, NONE
 from benchbox.suite.sampling import Sample, data_digest, fingerprint, ordered
 from benchbox.suite.schema import Suite
@@ -54,6 +54,7 @@ class _Trained:
     key: str
     identity: str
     needs: dict[Role, Unit]
+    calibration: Calibration | None = None
 
 
 class Plan:
@@ -94,10 +95,12 @@ class Plan:
         for label, defense in {NONE: None, **self.suite.defenses}.items():
             trained, calibration = self._defended(bare, label, defense) if defense else (bare, [])
             entry = PlannedEntry(name, label)
-            entry.judged[NONE] = [self._judge_clean(trained, block) for block in self._clean]
             if defense and defense.is_detector:
-                blocks = self._blocks(_by_fingerprint(calibration))
-                entry.judged[CALIBRATION] = [self._judge_clean(trained, block) for block in blocks]
+                units = [self._judge_clean(trained, block) for block in self._blocks(_by_fingerprint(calibration))]
+                trained = replace(trained, calibration=Calibration(units))
+            entry.judged[NONE] = [self._judge_clean(trained, block) for block in self._clean]
+            if trained.calibration:
+                entry.judged[CALIBRATION] = list(trained.calibration.units)
             for attack_label, attack in self.suite.attacks.items():
                 if attack.adaptive and defense and (reason := attack.cannot_adapt(defense)):
                     entry.skipped[attack_label] = reason
@@ -202,7 +205,8 @@ class Plan:
         if attack.fits:
             needs[Role.ATTACK_STATE] = self._fit_attack(label, job, victim)
         seconds = attack.effort(example, victim.system.defense) * victim.system.model.seconds(example)
-        return self._add(Unit(label, job, block, needs, seconds))
+        calibration = victim.calibration if attack.uses_threshold else None
+        return self._add(Unit(label, job, block, needs, seconds, calibration=calibration))
 
     def _fit_attack(self, label: str, job: AttackJob, victim: _Trained) -> Unit:
         # Remembered, since every block of the attack asks for it, and the training set may be large.
@@ -216,16 +220,20 @@ class Plan:
             key = digest("fit", job.key, data_digest(examples))
             fit = FitAttackJob(key, job.system, job.attack, job.identity, job.threat, examples)
             seconds = job.system.model.training_seconds(examples)
-            self._fits[job.key] = self._add(Unit(label, fit, {"": NO_EXAMPLE}, victim.needs, seconds))
+            calibration = victim.calibration if job.attack.uses_threshold else None
+            unit = Unit(label, fit, {"": NO_EXAMPLE}, victim.needs, seconds, calibration=calibration)
+            self._fits[job.key] = self._add(unit)
         return self._fits[job.key]
 
     def _judge_clean(self, trained: _Trained, block: Block) -> Unit:
         system, budget = trained.system, self.suite.budget
         # Only a certificate makes a clean row depend on the budget.
         certified_for = budget.model_dump() if system.defense and system.defense.certifies else None
-        job = JudgeJob(digest("judge", trained.key, certified_for), system, trained.identity, budget)
-        seconds = 2 * system.model.seconds(next(iter(block.values())))
-        return self._add(Unit(trained.label, job, block, trained.needs, seconds))
+        key = digest("judge", trained.key, certified_for, bool(trained.calibration))
+        job = JudgeJob(key, system, trained.identity, budget)
+        # With a threshold, a detector is also asked about the everyday forms of each input.
+        seconds = (10 if trained.calibration else 2) * system.model.seconds(next(iter(block.values())))
+        return self._add(Unit(trained.label, job, block, trained.needs, seconds, calibration=trained.calibration))
 
     def _judge_attacked(self, trained: _Trained, attacked: Unit) -> Unit:
         assert isinstance(attacked.job, AttackJob)
@@ -233,8 +241,9 @@ class Plan:
         key = digest(clean.job.key, attacked.job.key)
         job = JudgeJob(key, trained.system, trained.identity, threat.budget, threat.channel)
         needs = trained.needs | {Role.PROPOSAL: attacked, Role.CLEAN: clean}
-        seconds = 2 * clean.seconds * (threat.channel.trials if threat.channel else 1)
-        return self._add(Unit(trained.label, job, attacked.examples, needs, seconds))
+        passes = 4 * (threat.channel.trials if threat.channel else 1)
+        seconds = passes * trained.system.model.seconds(next(iter(attacked.examples.values())))
+        return self._add(Unit(trained.label, job, attacked.examples, needs, seconds, calibration=trained.calibration))
 
     def _add(self, unit: Unit) -> Unit:
         """The unit, or an equal one that is planned already. That is how entries share an unaware attack."""

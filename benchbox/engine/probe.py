@@ -1,6 +1,7 @@
 """Finds out whether a system is random, by watching it rather than by asking."""
 
 import copy
+import time
 from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,8 @@ class Probe:
     """It drew from the generator that it was given."""
     undeclared: bool
     """The same generator state gave different results."""
+    seconds: float
+    """How long the first call took."""
 
     @property
     def varies(self) -> bool:
@@ -31,9 +34,11 @@ class Probe:
 
 def probe(call: Callable[[torch.Generator], Any], seed: int) -> Probe:
     rng = torch.Generator().manual_seed(seed)
+    started = time.perf_counter()
     value, declared = watch(call, rng)
+    seconds = time.perf_counter() - started
     repeats = (call(rng.manual_seed(seed)) for _ in range(REPEATS - 1))
-    return Probe(value, declared, not all(same(value, again) for again in repeats))
+    return Probe(value, declared, not all(same(value, again) for again in repeats), seconds)
 
 
 def probe_answers(network: Any, defense: Defense | None, input: Any, seed: int) -> Probe:

@@ -66,6 +66,10 @@ class Effort:
     found_at: int | None = None
     flat_steps: int | None = None
     flat_score: float | None = None
+    late_gain: float | None = None
+    misled: bool | None = None
+    approximated: bool | None = None
+    noisy_score: bool | None = None
 
 
 @dataclass(kw_only=True)
@@ -92,6 +96,9 @@ class Observation:
     abstained: float | None = None
     score: float | None = None
     selection_score: float | None = None
+    score_varies: bool = False
+    seconds: float = 0.0
+    """The system's time for one answer and one score."""
     measures: dict[str, float] = field(default_factory=dict)
 
 
@@ -106,6 +113,9 @@ class Row:
     clean_accuracy: float | None = None
     clean_score: float | None = None
     noise_score: float | None = None
+    passed: float | None = None
+    everyday_flagged: float | None = None
+    seconds: float | None = None
     certified: bool | None = None
     certificate_confidence: float | None = None
     note: str | None = None
@@ -115,7 +125,7 @@ class Row:
         """The row as it stands in a result file."""
         seen = vars(self.seen) | self.seen.measures if self.seen else {}
         columns = seen | vars(self) | self.measures | {"outcome": self.outcome.value}
-        return {name: value for name, value in columns.items() if name not in ("seen", "measures")}
+        return {name: value for name, value in columns.items() if name not in ("seen", "measures", "score_varies")}
 
 
 @dataclass(kw_only=True)
@@ -156,6 +166,8 @@ class Needs:
     clean: Verdict | None = None
     adversarial: Sequence[tuple[Example, Proposal]] = ()
     """The successes of a defense's training attack."""
+    threshold: float | None = None
+    """A detector's, for a unit that waits for its calibration."""
     earlier: Checked | None = None
     """For a check, what it found in the last run."""
 

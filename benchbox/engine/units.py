@@ -8,7 +8,8 @@ from benchbox.api.example import Example
 from benchbox.cache.store import Record
 from benchbox.engine.jobs.base import Job, Kind
 from benchbox.engine.records import Failure, Needs, Role, Verdict
-from benchbox.results.schema import Outcome
+from benchbox.results import statistics
+from benchbox.results.schema import FALSE_ALARMS, Outcome
 
 NO_EXAMPLE = Example("", None)
 """A check or a training runs once, not for each example. This placeholder is its unit's only item."""
@@ -27,6 +28,8 @@ class Unit:
     """A guess at the time for one example."""
     learns_from: Sequence["Unit"] = ()
     """For a defense's training, the units that judge its training attack."""
+    calibration: "Calibration | None" = None
+    """For work that needs a detector's threshold."""
     records: dict[str, Record] = field(default_factory=dict)
     """By example id. The scheduler fills them in."""
 
@@ -36,7 +39,7 @@ class Unit:
 
     @property
     def waits_for(self) -> list["Unit"]:
-        return [*self.needs.values(), *self.learns_from]
+        return [*self.needs.values(), *self.learns_from, *(self.calibration.units if self.calibration else ())]
 
     def record_for(self, example: Example) -> Any:
         """This unit's record for the example, of the type that its job returns or a `Failure`. None if not yet made."""
@@ -56,7 +59,32 @@ class Unit:
         if failures := [record for record in records if isinstance(record, Failure)]:
             return failures[0]
         adversarial = [(each, proposal) for each, proposal, verdict in attacked if _succeeded(verdict)]
-        return Needs(stamp="".join(record.stamp for record in records), adversarial=adversarial, **by_role)
+        needs = Needs(stamp="".join(record.stamp for record in records), adversarial=adversarial, **by_role)
+        if self.calibration:
+            if not self.calibration.finished:
+                return None
+            # Only the threshold itself is stamped, so other calibration examples that give the same one redo nothing.
+            needs.threshold = self.calibration.threshold
+            needs.stamp += repr(needs.threshold)
+        return needs
+
+
+@dataclass
+class Calibration:
+    """The units that judge a detector on benign examples, and the threshold that follows from their scores."""
+
+    units: Sequence[Unit]
+
+    @property
+    def finished(self) -> bool:
+        return all(len(unit.records) == len(unit.examples) for unit in self.units)
+
+    @property
+    def threshold(self) -> float | None:
+        """None if no example could be scored."""
+        verdicts = (record for unit in self.units for record in unit.records.values() if isinstance(record, Verdict))
+        scores = [seen.score for verdict in verdicts if (seen := verdict.rows[0].seen) and seen.score is not None]
+        return statistics.upper_quantile(scores, FALSE_ALARMS) if scores else None
 
 
 def _succeeded(verdict: Verdict) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from benchbox.results import breaks
 from benchbox.results.metrics import Entry
 from benchbox.results.ranking import Group
 from benchbox.results.schema import NONE, WORST, Outcome
@@ -30,6 +31,12 @@ class Chart:
     series: list[Series]
     lines: bool = False
     diagonal: bool = True
+    x_range: tuple[float, float] = (0, 1)
+    """The values that the two ends of the x axis stand for."""
+
+    def x_label(self, share: float) -> str:
+        left, right = self.x_range
+        return f"{left + share * (right - left):g}"
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,8 @@ class HeatMap:
 def charts(group: Group) -> list[Chart]:
     detectors, defenses = ([s.entry for s in group.standings(kind)][:MOST_SERIES] for kind in (True, False))
     found = [
-        Chart("ROC under the worst attack", "False alarms", "Detected", list(map(_roc, detectors)), lines=True),
+        *_robustness_curve(group),
+        Chart("ROC under the ranking attacks", "False alarms", "Detected", list(map(_roc, detectors)), lines=True),
         Chart(
             "Unaware against adaptive",
             "AUC, unaware attacker",
@@ -64,6 +72,27 @@ def charts(group: Group) -> list[Chart]:
     return [chart for chart in drawn if chart.series]
 
 
+def _robustness_curve(group: Group) -> Iterator[Chart]:
+    """Robust accuracy under every stricter budget than the suite's. Each example's smallest break tells it."""
+    if not (price := group.price):
+        return
+    entries = [standing.entry for standing in group.tables[0] if standing.rank][:MOST_SERIES]
+    curves = [breaks.curve(entry.smallest_breaks(WORST)) for entry in entries]
+    left = breaks.limit(group.entries[0].about, WORST)
+    # A width that the four steps of the axis divide evenly.
+    highest = max([left, *(size for curve in curves for size, _ in curve)])
+    width = 20 * max(1, math.ceil((highest - left) / 20))
+    series = []
+    for entry, curve in zip(entries, curves, strict=True):
+        points, robust = [], curve[0][1]
+        for size, above in curve[1:]:
+            points += [((size - left) / width, robust), ((size - left) / width, above)]
+            robust = above
+        series.append(_series(entry, [(0, curve[0][1]), *points, (1, robust)]))
+    x = f"Least {price.title} allowed"
+    yield Chart("Robust accuracy by budget", x, "Robust accuracy", series, True, False, (left, left + width))
+
+
 def heat_maps(group: Group) -> Iterator[HeatMap]:
     """One for each detector that was run over a grid of two options."""
     families = defaultdict(list)
@@ -82,7 +111,7 @@ def heat_maps(group: Group) -> Iterator[HeatMap]:
             }
             cells = {place: auc for place, auc in aucs.items() if not math.isnan(auc)}
             rows = [(row, [cells.get((row, column)) for column in values[across]]) for row in values[down]]
-            yield HeatMap(f"Worst AUC of {name}", f"{down} by {across}", values[across], rows)
+            yield HeatMap(f"AUC of {name}", f"{down} by {across}", values[across], rows)
 
 
 def _sorted(values: list[object]) -> list[str]:

@@ -1,7 +1,7 @@
 """A table as CSV, LaTeX or Markdown."""
 
 from benchbox.report import escape, grids
-from benchbox.report.tables import Cell, Table
+from benchbox.report.cells import Cell, Table
 
 
 def csv(table: Table) -> str:

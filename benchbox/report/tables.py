@@ -1,4 +1,4 @@
-"""The tables of a report, apart from any output format."""
+"""Which tables a report has, and what stands in them."""
 
 import math
 import re
@@ -6,37 +6,15 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from benchbox.api.measure import Measure
+from benchbox.report import conclusions
+from benchbox.report.cells import Cell, Table, figure, table
 from benchbox.results import audit, ranking
 from benchbox.results.metrics import Entry
 from benchbox.results.ranking import Group, Standing
 from benchbox.results.schema import METRICS, NONE, WORST, Outcome, Part, Provenance
 from benchbox.results.statistics import Estimate
 
-# In place of an attack's label: each entry's strongest attack of that kind. No label can be blank.
-UNAWARE, ADAPTIVE = "", " "
-
 SOURCE = "Source"
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str = ""
-    value: float | None = None
-    """What the column sorts by, if not the text."""
-    interval: str = ""
-    estimate: Estimate | None = None
-
-    def __str__(self) -> str:
-        return f"{self.text} ({self.interval})" if self.interval else self.text
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    caption: str
-    columns: list[str]
-    rows: list[list[Cell]]
-    ranking: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +25,7 @@ class Section:
     title: str
     facts: list[str]
     tables: list[Table]
+    conclusions: list[str]
 
 
 def sections(entries: list[Entry]) -> list[Section]:
@@ -68,28 +47,16 @@ def _told_apart(section: Section) -> Section:
     return replace(section, title=f"{section.title} ({section.group.entries[0].about.examples} examples; {attacks})")
 
 
-def figure(estimate: Estimate, share: bool, exact: bool = False) -> Cell:
-    """`exact` is for a figure on a plugin's own scale, which may be too small for a fixed number of decimals."""
-    if math.isnan(estimate.value):
-        return Cell()
-    size = abs(estimate.value)
-    scale, digits = (100, 1) if share else (1, 3 if size < 2 else 1 if size < 100 else 0)
-    value, low, high = (f"{round(x * scale, digits) + 0.0:.{digits}f}" for x in estimate[:3])
-    if exact and 0 < size < 0.01:
-        value, low, high = (f"{x:.2e}" for x in estimate[:3])
-    joint = " to " if low.startswith("-") else "–"
-    interval = "" if math.isnan(estimate.low) else low + joint + high
-    return Cell(value + "%" * share, estimate.value if exact else round(estimate.value, 6), interval, estimate)
-
-
 def _section(group: Group) -> Section:
     about = group.entries[0].about
     builder = _Builder(group)
-    tables = [builder.detectors(), builder.defenses(), builder.detection(), builder.attacks()]
-    tables += [builder.own_measures(), builder.sources()]
+    tables = [builder.prices()] if group.price else [builder.detectors(), builder.defenses(), builder.first_prices()]
+    tables += [builder.detection(), builder.attacks(), builder.own_measures(), builder.sources()]
     suites = ", ".join(sorted({entry.about.suite for entry in group.entries}))
     title = f"{suites}: {about.model.label} on {about.dataset.label}" + (f", seed {about.seed}" if about.seed else "")
-    return Section(group, title, _facts(group, about), [table for table in tables if table.rows])
+    return Section(
+        group, title, _facts(group, about), [each for each in tables if each.rows], conclusions.sentences(group)
+    )
 
 
 def _facts(group: Group, about: Provenance) -> list[str]:
@@ -118,39 +85,73 @@ class _Builder:
         self.measures = self.about.task.measures
         self.names = METRICS | {measure.name: (measure.title, measure.share) for measure in self.measures}
         self.detecting, self.defending = group.standings(detectors=True), group.standings(detectors=False)
+        self.price_names = []
+        if price := self.about.task.price:
+            self.price_names = [price.price_name, price.break_name]
+            self.names |= {price.price_name: (price.price_title, False), price.break_name: (price.break_title, False)}
+
+    def prices(self) -> Table:
+        assert self.group.price
+        shown = [(WORST, name, "") for name in (*self.price_names, "auc")]
+        shown += [(NONE, "fpr", ""), (NONE, "everyday_fpr", ""), (WORST, "tpr", ""), (WORST, "eer", "")]
+        shown += [(NONE, measure.name, measure.title) for measure in self._over("clean")]
+        others = [measure for measure in self._over("successes") if measure.name != self.group.price.column]
+        shown += [(WORST, measure.name, "") for measure in others[:1]]
+        caption = (
+            f"Ranked on price: by how much a defense lowers the {self.group.price.title} of each example's smallest "
+            "break. Every figure for an attack is of those same inputs. Entries share a rank unless they differ "
+            "significantly."
+        )
+        return self._ranking("Defenses", caption, self.group.tables[0], shown)
+
+    def first_prices(self) -> Table:
+        """For adaptive attacks that ran on a few examples only."""
+        entries = [standing.entry for standing in [*self.defending, *self.detecting]]
+        rows = [
+            [
+                Cell(entry.about.defense.label),
+                Cell(attack.label),
+                *(self._cell(entry, attack.label, name) for name in self.price_names),
+                Cell(f"{int(found['broken'].sum())} of {len(found)}"),
+            ]
+            for attack in self.group.attacks
+            if self.price_names and attack.adaptive
+            for entry in entries
+            if attack.label in entry.rows and len(found := entry.smallest_breaks(attack.label))
+        ]
+        columns = ["Defense", "Attack", *(self.names[name][0] for name in self.price_names), "Broken"]
+        caption = "Against an attacker who knows each defense. These attacks decide no rank."
+        return table("A first look at price", caption, columns, rows, ranking=True)
 
     def detectors(self) -> Table:
-        shown = [(WORST, "auc", "Worst AUC")]
-        if len({attack.adaptive for attack in self.group.attacks}) > 1:
-            shown += [(UNAWARE, "auc", "Unaware AUC"), (ADAPTIVE, "auc", "Adaptive AUC")]
-        shown += [(WORST, "evasion_rate", ""), (WORST, "tpr", ""), (NONE, "fpr", ""), (UNAWARE, "noise_fpr", "")]
-        for evading in self._over("evasions"):
-            # Beside the same measure for the unaware attacker, which shows what evasion cost.
-            plain = [measure for measure in self._over("successes") if measure.name == evading.column]
-            shown += [(UNAWARE, measure.name, f"{measure.title}, unaware") for measure in plain]
-            shown += [(WORST, evading.name, "")]
+        worst = all(standing.entry.is_worst("auc") for standing in self.detecting)
+        shown = [(WORST, "auc", "Worst AUC" if worst else "AUC"), (WORST, "tpr", ""), (NONE, "fpr", "")]
+        shown += [(NONE, "everyday_fpr", ""), (WORST, "evasion_rate", ""), (WORST, "eer", ""), (WORST, "noise_fpr", "")]
+        shown += [(WORST, measure.name, "") for measure in self._over("successes")[:1]]
         caption = (
-            "Ranked on AUC under each example's worst attack. Entries share a rank unless they differ significantly."
+            "Ranked on AUC under whichever ranking attack scored lowest on each example. Entries share a rank unless "
+            "they differ significantly."
         )
         return self._ranking("Detectors", caption, self.detecting, shown)
 
     def defenses(self) -> Table:
         shown = [(WORST, "robust_accuracy", ""), (NONE, "certified_accuracy", ""), (NONE, "accuracy", "Clean accuracy")]
         shown += [(NONE, "abstention_rate", "")]
-        shown += [(NONE, measure.name, "") for measure in self._over("clean")]
+        shown += [(NONE, measure.name, measure.title) for measure in self._over("clean")]
         shown += [(WORST, "accuracy_shift", "")]
         shown += [(WORST, measure.name, "") for measure in self._over("successes")[:1]]
-        caption = "Ranked on the share of examples that survive their worst attack."
+        caption = "Ranked on the share of examples that survive every ranking attack."
         return self._ranking("Defenses", caption, self.defending, shown)
 
     def detection(self) -> Table:
-        metrics = ["auc", "threshold", "tpr", "fpr", "noise_fpr", "evasion_rate", "attack_success"]
+        metrics = [*self.price_names, "auc", "eer", "threshold", "tpr", "tpr_at_1", "fpr", "noise_fpr"]
+        metrics += ["evasion_rate", "attack_success"]
         metrics += [measure.name for measure in self.measures if measure.over != "clean"]
         return self._by_attack("Detectors by attack", self.detecting, [*metrics, "queries"])
 
     def attacks(self) -> Table:
-        metrics = ["accuracy", "robust_accuracy", "accuracy_shift", "attack_success", "abstention_rate"]
-        metrics += [measure.name for measure in self.measures if measure.over != "clean"]
+        metrics = [*self.price_names, "accuracy", "robust_accuracy", "accuracy_shift", "attack_success"]
+        metrics += ["abstention_rate", *(measure.name for measure in self.measures if measure.over != "clean")]
         return self._by_attack("Defenses by attack", self.defending, [*metrics, "queries"])
 
     def own_measures(self) -> Table:
@@ -179,24 +180,24 @@ class _Builder:
         return [measure for measure in self.measures if measure.over == over]
 
     def _cell(self, entry: Entry, attack: str, metric: str) -> Cell:
-        if attack in (UNAWARE, ADAPTIVE):
-            attack = entry.strongest(attack == ADAPTIVE)
-        return figure(entry.get(attack, metric), self.names[metric][1], exact=metric == "threshold")
+        digits = 1 if metric in self.price_names else None
+        return figure(entry.get(attack, metric), self.names[metric][1], metric == "threshold", digits)
 
     def _ranking(self, title: str, caption: str, standings: list[Standing], shown: list[tuple[str, str, str]]) -> Table:
         figures = [name or self.names[metric][0] for _, metric, name in shown]
-        columns = ["Rank", title.removesuffix("s"), *figures, "Audit", SOURCE]
+        columns = ["Rank", title.removesuffix("s"), *figures, "Time (ms)", "Audit", SOURCE]
         rows = [
             [
                 Cell(str(standing.rank or "–"), standing.rank),
                 Cell(standing.entry.about.defense.label),
                 *(self._cell(standing.entry, attack, metric) for attack, metric, _ in shown),
+                figure(Estimate(1000 * standing.entry.rows[NONE]["seconds"].median()), share=False),
                 Cell(", ".join(filter(None, [standing.unranked, *audit.flags(standing.entry)])) or "no flags raised"),
                 Cell(_credit(standing.entry.about.defense)),
             ]
             for standing in standings
         ]
-        return _table(title, caption, columns, rows, ranking=True)
+        return table(title, caption, columns, rows, ranking=True)
 
     def _by_attack(self, title: str, standings: list[Standing], metrics: list[str]) -> Table:
         columns = ["Defense", "Attack", *(self.names[metric][0] for metric in metrics), "Seconds", "Outcomes"]
@@ -211,12 +212,7 @@ class _Builder:
             for entry in (standing.entry for standing in standings)
             for attack in entry.about.attacks
         ]
-        return _table(title, "Seconds are the attack's mean time for one example.", columns, rows)
-
-
-def _table(title: str, caption: str, columns: list[str], rows: list[list[Cell]], ranking: bool = False) -> Table:
-    used = [index for index in range(len(columns)) if any(row[index].text for row in rows)]
-    return Table(title, caption, [columns[i] for i in used], [[row[i] for i in used] for row in rows], ranking)
+        return table(title, "Seconds are the attack's mean time for one example.", columns, rows)
 
 
 def _credit(part: Part) -> str:

@@ -1,12 +1,15 @@
-"""Prints the rankings."""
+"""Prints the rankings, and what follows from them."""
+
+from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from benchbox.report.cells import Cell
 from benchbox.report.escape import printable
-from benchbox.report.tables import SOURCE, Cell, Section
+from benchbox.report.tables import SOURCE, Section
 
 FIGURE_WIDTH, TEXT_WIDTH = 13, 28
 
@@ -26,6 +29,11 @@ def show(sections: list[Section], console: Console) -> None:
             for row in table.rows:
                 grid.add_row(*(_text(row[index]) for index in kept))
             console.print("", grid)
+
+
+def conclude(sentences: Iterable[str], console: Console) -> None:
+    # Left to the terminal to wrap, so that a command in them can be copied whole.
+    console.print(Text("\n" + "\n".join(map(printable, sentences))), soft_wrap=True)
 
 
 def _text(cell: Cell) -> Text:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
+from benchbox.results import migrations
 from benchbox.results.schema import (
     CALIBRATION,
     CONTENT,
@@ -26,7 +27,7 @@ from benchbox.results.schema import (
 from benchbox.support.digests import digest
 from benchbox.support.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 500_000_000
 
 
@@ -58,10 +59,12 @@ class ResultFile:
             raise InputError(f"{path}: a result file may be at most {MAX_BYTES:,} bytes")
         try:
             stored = json.loads(path.read_bytes())
-            if stored["format"] != FORMAT:
+            if stored["format"] not in range(1, FORMAT + 1):
                 raise InputError(
-                    f"{path}: unknown format version {stored['format']!r}. This benchbox reads {FORMAT}; upgrade it."
+                    f"{path}: unknown format version {stored['format']!r}. "
+                    f"This benchbox reads 1 to {FORMAT}; upgrade it."
                 )
+            stored = migrations.upgrade(stored)
             about = Provenance.model_validate(stored["provenance"])
             return cls.build(about, pd.DataFrame(stored["rows"], columns=stored["columns"], dtype=object))
         except ValidationError as error:

@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 RESAMPLES = 1000
+FEWEST_FOR_STUDENT = 4
+FEWEST_TO_DECIDE = 10
 Z = NormalDist().inv_cdf(0.975)
 
 Floats = NDArray[np.float64]
@@ -46,9 +48,11 @@ def _estimate(values: Floats, n: int, sources: int) -> Estimate:
     resampled = values[1:][np.isfinite(values[1:])]
     if not np.isfinite(values[0]):
         return Estimate(n=n)
-    if sources < 2:
+    low, high = np.quantile(resampled, [0.025, 0.975]).tolist() if sources > 1 else (0, 0)
+    # Where all sources agree, resampling them shows nothing of the doubt. No interval is more honest than a point.
+    if math.isclose(low, high):
         return Estimate(float(values[0]), n=n)
-    return Estimate(float(values[0]), *np.quantile(resampled, [0.025, 0.975]).tolist(), n)  # type: ignore[call-arg]
+    return Estimate(float(values[0]), low, high, n)
 
 
 def mean(values: ArrayLike, sources: ArrayLike, per: ArrayLike | None = None) -> Estimate:
@@ -60,6 +64,18 @@ def mean(values: ArrayLike, sources: ArrayLike, per: ArrayLike | None = None) ->
     bottom = np.bincount(codes, None if per is None else np.asarray(per, float))
     with np.errstate(invalid="ignore", divide="ignore"):
         return _estimate((_weights(count) @ top) / (_weights(count) @ bottom), len(codes), count)
+
+
+def small_sample_mean(values: ArrayLike, sources: ArrayLike) -> Estimate:
+    """A mean whose interval covers Student's too, since the bootstrap's is too narrow for a handful of sources."""
+    estimate, (codes, count) = mean(values, sources), _codes(sources)
+    if count < FEWEST_FOR_STUDENT or math.isnan(estimate.low):
+        return Estimate(estimate.value, n=estimate.n)
+    free, means = count - 1, np.bincount(codes, np.asarray(values, float)) / np.bincount(codes)
+    # The quantile of Student's t by its Cornish-Fisher series, so that rebuilding a board needs no SciPy.
+    t = Z + (Z**3 + Z) / (4 * free) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * free**2)
+    spread = t * means.std(ddof=1) / math.sqrt(count)
+    return estimate.covering(estimate.value - spread, estimate.value + spread)
 
 
 def rate(values: ArrayLike, sources: ArrayLike, per: ArrayLike | None = None) -> Estimate:
@@ -78,8 +94,14 @@ def with_wilson(estimate: Estimate, trials: float) -> Estimate:
     return estimate.covering(max(0.0, min(low, p)), min(1.0, max(high, p)))
 
 
+def upper_quantile(values: ArrayLike, share: float) -> float:
+    """The least value that at most `share` of the values exceed."""
+    ordered = np.sort(np.asarray(values, float))
+    return float(ordered[-1 - math.floor(share * len(ordered) + 1e-9)])
+
+
 def quantile(values: ArrayLike, sources: ArrayLike, level: float) -> Estimate:
-    """The least value that at most `1 - level` of the values exceed."""
+    """The least value that at most `1 - level` of the values exceed, with its interval."""
     codes, count = _codes(sources)
     if not count:
         return Estimate()
@@ -114,6 +136,25 @@ def auc(hostile: ArrayLike, benign: ArrayLike, sources: ArrayLike) -> Estimate:
     return estimate.covering(plausible.min(), plausible.max())
 
 
+def equal_error_rate(hostile: ArrayLike, benign: ArrayLike, sources: ArrayLike) -> Estimate:
+    """Where the ROC of paired scores has as many misses as false alarms. It is read between two of its points."""
+    codes, count = _codes(sources)
+    if not count:
+        return Estimate()
+    weights = _weights(count)[:, codes]
+    weights = weights[weights.sum(axis=1) > 0]
+    cuts = np.unique([hostile, benign])
+
+    def share_up_to_cuts(scores: Floats) -> Floats:
+        order = np.argsort(scores, kind="stable")
+        running = np.pad(weights[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
+        return running[:, [0, *np.searchsorted(scores[order], cuts, "right")]] / running[:, -1:]
+
+    misses, false_alarms = share_up_to_cuts(np.asarray(hostile, float)), 1 - share_up_to_cuts(np.asarray(benign, float))
+    rates = np.array([np.interp(0, missed - false, missed) for missed, false in zip(misses, false_alarms, strict=True)])
+    return with_wilson(_estimate(rates, len(codes), count), count)
+
+
 def auc_shares(hostile: Floats, benign: Floats) -> Floats:
     """Each pair's part in the AUC's deviation from its expectation, after DeLong. The parts sum to 0."""
     ones = np.ones((1, len(hostile)))
@@ -131,6 +172,16 @@ def paired_p(differences: Floats) -> float:
         return 1.0
     z = max(0.0, abs(moved.sum()) - np.abs(moved).mean()) / math.sqrt(np.square(moved).sum())
     return math.erfc(z / math.sqrt(2))
+
+
+def sample_needed(differences: Floats) -> float:
+    """How many pairs would show a mean difference like this one four times in five, or infinity if there is none."""
+    if len(differences) < 2:
+        return FEWEST_TO_DECIDE
+    if abs(differences.mean()) < 1e-9:
+        return math.inf
+    power = NormalDist().inv_cdf(0.8)
+    return max(FEWEST_TO_DECIDE, math.ceil((Z + power) ** 2 * np.square(differences).mean() / differences.mean() ** 2))
 
 
 def holm(p_values: list[float], alpha: float = 0.05) -> list[bool]:

@@ -26,6 +26,8 @@ class Sample:
     calibration: list[Example]
     meaning: str
     """What an average over this sample stands for, as every page states it."""
+    available: int = 0
+    """The most examples that a sample could have."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -65,7 +67,7 @@ def draw(suite: Suite, source: Source) -> Sample:
     order, sizes = ordered(data.test, suite.seed, sampling), Counter(example.label for example in data.test)
     # A balanced sample ends with its smallest class. Beyond that, its accuracy would come to mean something else.
     most = len(sizes) * min(sizes.values()) if sampling == "balanced" else len(order)
-    sample = Sample(data, order[:most][: suite.examples], [], MEANINGS.get(sampling, ""))
+    sample = Sample(data, order[:most][: suite.examples], [], MEANINGS.get(sampling, ""), most)
     if suite.examples and suite.examples > most:
         kind = "A balanced sample" if most < len(order) else "The dataset"
         sample.notes.append(f"{kind} has only {most} of the {suite.examples} examples asked for.")
@@ -88,7 +90,7 @@ def _calibrate(sample: Sample, order: list[Example], suite: Suite, source: Sourc
     else:
         # From the far end of the order, so that a larger sample keeps the same thresholds for long.
         count = count or min(CALIBRATION, len(order) // 2)
-        pool = order[::-1]
+        pool, sample.available = order[::-1], min(sample.available, len(order) - count)
         if suite.examples is None:
             sample.test = sample.test[: max(1, len(order) - count)]
     taken = {digest(example.input) for example in sample.test}

@@ -49,6 +49,7 @@ class _Attacking(Job):
             randomized=randomized,
             draws=self.attack.draws,
             start=self.stored_input(needs.start) if needs.start else None,
+            threshold=needs.threshold,
         )
 
 
@@ -98,6 +99,10 @@ class AttackJob(_Attacking):
             found_at=target.found_at,
             flat_steps=target.flat_steps,
             flat_score=target.flat_score,
+            late_gain=target.late_gain,
+            misled=target.misled,
+            approximated=target.approximated,
+            noisy_score=target.noisy_score,
         )
         return self.with_input(Proposal(untried=target.untried, effort=effort), found)
 
