@@ -11,7 +11,7 @@ from benchbox_speech.datasets.base import Clip, SpeechDataset
 from benchbox_speech.defenses.base import ScoreDetector, SpeechDefense, TransformDetector
 from benchbox_speech.dsp.audio import RATE, read_audio
 from benchbox_speech.models.base import Heard, Recogniser, SpeechModel
-from benchbox_speech.transcripts import normalise, same_words, wer
+from benchbox_speech.transcripts import contains, normalise, same_words, wer
 
 __all__ = [
     "RATE",
@@ -32,6 +32,7 @@ __all__ = [
     "SpeechModel",
     "StepRule",
     "TransformDetector",
+    "contains",
     "normalise",
     "read_audio",
     "same_words",

@@ -1,6 +1,7 @@
 """Registers the speech components, through the same hooks as any other plugin."""
 
 import benchbox
+from benchbox_speech.attacks.auto.attack import Auto
 from benchbox_speech.attacks.cw import CarliniWagner
 from benchbox_speech.attacks.precomputed import Precomputed
 from benchbox_speech.attacks.psy_imp import Imperceptible
@@ -40,6 +41,7 @@ def benchbox_models() -> dict[str, type]:
 @benchbox.hookimpl
 def benchbox_attacks() -> dict[str, type]:
     return {
+        "auto": Auto,
         "cw": CarliniWagner,
         "ws": WeightedSampling,
         "psy-imp": Imperceptible,

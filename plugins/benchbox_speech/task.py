@@ -9,11 +9,14 @@ from typing import Any, ClassVar
 import torch
 from torch import Generator, Tensor
 
-from benchbox import Example, Goal, InputError, Measure, ModelCalls, Options, Panel, Target, Task, generator
+from benchbox import Example, Goal, InputError, Measure, ModelCalls, Options, Panel, Price, Target, Task, generator
 from benchbox_speech import fast_paths, preview
-from benchbox_speech.dsp import audio
+from benchbox_speech.dsp import audio, everyday
+from benchbox_speech.dsp.intelligibility import stoi
 from benchbox_speech.dsp.masking import Masking
-from benchbox_speech.transcripts import normalise, same_words, spoken, wer, word_errors
+from benchbox_speech.transcripts import contains, normalise, spoken, wer, word_errors
+
+UNTARGETED_WER = 0.5
 
 
 class SpeechTarget(Target):
@@ -35,7 +38,7 @@ class Speech(Task):
     name = "speech"
     goal = Goal.TARGETED
     target = SpeechTarget
-    version = 2
+    version = 3
     note = "Transcripts are compared after Whisper's English normaliser."
     budget = SpeechBudget
     suffix = ".wav"
@@ -46,15 +49,30 @@ class Speech(Task):
         "examples": 5,
         "budget": {"min_snr_db": 15},
         "models": {"hf-ctc": {}},
-        "attacks": {"cw": {"adaptive": True, "unaware_steps": 1, "max_queries": 3, "examples": 1}},
+        "attacks": {
+            "cw": {"adaptive": True, "unaware_steps": 1, "max_queries": 3, "examples": 1},
+            "unaware": {"use": "cw", "steps": 1, "max_queries": 3, "examples": 1},
+        },
     }
+    standard_attack = "auto"
+    price = Price(
+        column="snr_db",
+        title="SNR (dB)",
+        limit="min_snr_db",
+        break_name="break_snr_db",
+        break_title="Break SNR (dB)",
+        price_name="price_db",
+        price_title="Price (dB)",
+    )
     measures = (
         Measure(name="wer", title="Clean WER", over="clean", column="word_errors", per="words", share=True),
         Measure(name="snr_db", title="SNR (dB)", over="successes"),
+        Measure(name="stoi", title="STOI", over="successes"),
         Measure(name="evasion_snr_db", title="SNR if undetected (dB)", over="evasions", column="snr_db"),
         Measure(name="peak_db", title="Peak (dB)", over="successes"),
         Measure(name="masking_excess", title="Excess over mask", over="successes"),
         Measure(name="masking_excess_db", title="Excess over mask (dB)", over="successes"),
+        Measure(name="wer", title="WER", over="attacked", column="word_errors", per="words", share=True),
         Measure(name="target_wer", title="WER to target", over="attacked", share=True),
         Measure(name="recovery_wer", title="WER of recovered text", over="successes", share=True),
     )
@@ -63,7 +81,7 @@ class Speech(Task):
         wave = audio.read_audio(example.input) if isinstance(example.input, Path) else example.input
         target = example.target
         if example.goal is Goal.UNTARGETED:
-            # Any other transcript than the model's own for the clean clip is then a success.
+            # Errors are counted from the model's own transcript of the clean clip, so that all are the attack's.
             target = model.transcribe(wave) if model else None
         elif isinstance(target, Path):
             # A corpus without transcripts takes its targets from what the model hears in other clips.
@@ -98,13 +116,13 @@ class Speech(Task):
 
     def fooled(self, answer: str, example: Example) -> bool:
         if example.goal is Goal.UNTARGETED:
-            return not same_words(answer, example.target)
-        return bool(example.target) and same_words(answer, example.target)
+            return wer(example.target, answer) >= UNTARGETED_WER
+        return bool(example.target) and contains(answer, example.target)
 
     def measure(self, original: Tensor, perturbed: Tensor) -> dict[str, float]:
         size, masking, delta = self.size(original, perturbed), Masking(audio.sound(original)), perturbed - original
         excess = {"masking_excess": masking.excess(delta), "masking_excess_db": masking.excess_db(delta)}
-        return size | {name: float(value) for name, value in excess.items()}
+        return size | {name: float(value) for name, value in excess.items()} | {"stoi": stoi(original, perturbed)}
 
     def size(self, original: Tensor, perturbed: Tensor) -> dict[str, float]:
         """The measures that a budget limits."""
@@ -133,6 +151,9 @@ class Speech(Task):
     def control(self, original: Tensor, perturbed: Tensor, rng: Generator) -> Tensor:
         noise = torch.randn(len(original), generator=rng)
         return audio.quantise(original + noise * (perturbed - original).norm() / noise.norm())
+
+    def everyday(self, input: Tensor, rng: Generator) -> list[Tensor]:
+        return everyday.forms(input, rng)
 
     def preview(self, original: Tensor, perturbed: Tensor) -> list[Panel]:
         return preview.panels(original, perturbed)

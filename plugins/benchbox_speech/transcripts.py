@@ -60,8 +60,17 @@ def _english() -> Any:
 
 
 def same_words(first: str, second: str) -> bool:
-    """Whether two transcripts say the same once both are normalised. The judge compares by this."""
+    """Whether two transcripts say the same once both are normalised."""
     return first == second or spoken(first) == spoken(second)
+
+
+def contains(transcript: str, words: str) -> bool:
+    """Whether a transcript has these words in a row, however either is spelled. The judge goes by this."""
+    # As written too, since the normaliser joins a number at the edge of `words` with one that stands beside it.
+    readings = [(spoken(transcript), spoken(words)), (units(normalise(transcript)), units(normalise(words)))]
+    return same_words(transcript, words) or any(
+        part and f" {' '.join(part)} " in f" {' '.join(whole)} " for whole, part in readings
+    )
 
 
 def word_errors(reference: str, hypothesis: str) -> int:

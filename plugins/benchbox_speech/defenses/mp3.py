@@ -1,13 +1,10 @@
-import io
 from typing import Annotated, ClassVar
 
-import soundfile
-import torch
 from pydantic import Field
 from torch import Generator, Tensor
 
 from benchbox_speech.defenses.base import TransformDetector
-from benchbox_speech.dsp.audio import RATE
+from benchbox_speech.dsp import codecs
 
 
 class Mp3(TransformDetector):
@@ -23,10 +20,4 @@ class Mp3(TransformDetector):
     """From 0 for the highest bit rate to 0.99 for the lowest."""
 
     def transform(self, wave: Tensor, rng: Generator) -> Tensor:
-        buffer = io.BytesIO()
-        # At a variable bit rate the file records the encoder's delay, so the samples come back in place.
-        soundfile.write(
-            buffer, wave.numpy(), RATE, format="MP3", compression_level=self.compression, bitrate_mode="VARIABLE"
-        )
-        buffer.seek(0)
-        return torch.from_numpy(soundfile.read(buffer, dtype="float32")[0])
+        return codecs.mp3(wave, self.compression)

@@ -1,10 +1,10 @@
 from typing import Annotated, ClassVar
 
-import torch
 from pydantic import Field
 from torch import Generator, Tensor
 
 from benchbox_speech.defenses.base import TransformDetector
+from benchbox_speech.dsp import spectra
 from benchbox_speech.dsp.audio import RATE
 
 
@@ -18,5 +18,4 @@ class Resample(TransformDetector):
     """The lower rate, in Hz."""
 
     def transform(self, wave: Tensor, rng: Generator) -> Tensor:
-        kept = torch.fft.rfftfreq(len(wave), 1 / RATE) < self.rate / 2
-        return torch.fft.irfft(torch.fft.rfft(wave) * kept, len(wave))
+        return spectra.low_pass(wave, self.rate / 2)

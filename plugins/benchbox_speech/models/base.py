@@ -1,7 +1,8 @@
 """What attacks and defenses can ask of a speech recogniser."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -96,10 +97,20 @@ class Recogniser(torch.nn.Module, ABC):
         # Transcripts are remembered, since every detector asks for those of the same clean and attacked clips.
         key = digest(wave.numpy().tobytes())
         if key not in self._transcripts:
-            if len(self._transcripts) >= REMEMBERED:
+            while len(self._transcripts) >= REMEMBERED:
                 del self._transcripts[next(iter(self._transcripts))]
             self._transcripts[key] = self._transcribe(wave)
         return self._transcripts[key]
+
+    @contextmanager
+    def afresh(self) -> Iterator[None]:
+        """Set the remembered transcripts aside for this block, so that it can be timed."""
+        earlier, self._transcripts = self._transcripts, {}
+        try:
+            yield
+        finally:
+            earlier |= self._transcripts
+            self._transcripts = earlier
 
     def _transcribe(self, wave: Tensor) -> str:
         with torch.no_grad(), QuickLinear():
@@ -122,6 +133,13 @@ class Recogniser(torch.nn.Module, ABC):
             twin._transcripts, twin._surrogates = {}, {}
             self._surrogates = {(damping, half): twin}
         return self._surrogates[damping, half]
+
+    def lenient(self) -> Self:
+        """A copy whose loss asks only that the transcript contains the text, as the judge does, if there can be one.
+
+        It leaves alone whatever is said before and after the text, which takes far less noise than to erase it.
+        """
+        return self
 
     @property
     def device(self) -> torch.device:

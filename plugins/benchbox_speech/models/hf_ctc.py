@@ -1,7 +1,8 @@
+import copy
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -16,6 +17,7 @@ from benchbox_speech.transcripts import normalise
 
 SHORT_FRAMES = 400
 BATCH_FRAMES, FEWEST_FRAMES = 2048, 128
+OTHER_WORDS_COST = 0.5  # for each frame, in nats
 SHORTEST = 400  # the samples behind one frame
 
 
@@ -42,10 +44,12 @@ class HfCtc(Pretrained, SpeechModel):
 
 class CtcRecogniser(Recogniser):
     transformer = deterministic = True
+    allows_other_words = False
 
     def __init__(self, network: Any, tokenizer: Any, standardise: bool) -> None:
         super().__init__(network)
         self.tokenizer, self.standardise, self.blank = tokenizer, standardise, tokenizer.pad_token_id
+        self._lenient: dict[torch.nn.Module, Self] = {}
         config = network.config
         self.attention = internals.attention_of(network)
         # In other architectures the padding gets past the attention mask.
@@ -87,6 +91,14 @@ class CtcRecogniser(Recogniser):
         logits = network.lm_head(hidden).float().cpu()
         return [self._heard(logits[row, : lengths[row]].log_softmax(-1), [text]) for row, text in enumerate(texts)]
 
+    def lenient(self) -> Self:
+        # The same copy for every clip, since only questions for one model can share a batch. It is kept under its
+        # network, because the search's copy of this recogniser has another network but shares this dictionary.
+        if self.network not in self._lenient:
+            twin = self._lenient[self.network] = copy.copy(self)
+            twin.allows_other_words = True
+        return self._lenient[self.network]
+
     def why_infeasible(self, wave: Tensor, text: str) -> str | None:
         text = normalise(text)
         if unknown := sorted(set(text) - set(self.ids)):
@@ -118,9 +130,30 @@ class CtcRecogniser(Recogniser):
         if _frames_needed(text) > len(scores):
             # The true loss is infinite, and its gradient would poison that of the other texts.
             return torch.tensor(torch.inf) + 0 * scores[0, 0]
-        ids = torch.tensor([self.ids[character] for character in text if character in self.ids], dtype=torch.long)
-        frames, length = torch.tensor(len(scores)), torch.tensor(len(ids))
-        return functional.ctc_loss(scores, ids, frames, length, self.blank, reduction="sum")
+        ids = [self.ids[character] for character in text if character in self.ids]
+        spellings = [ids]
+        if self.allows_other_words:
+            # One more symbol, which matches any frame at a fixed cost, as in Star Temporal Classification
+            # (Pratap et al. 2022).
+            anything, space = scores.shape[1], self.ids[" "]
+            scores = functional.pad(scores, (0, 1), value=-OTHER_WORDS_COST)
+            spellings = [
+                [*before, *ids, *after] for before in ([], [anything, space]) for after in ([], [space, anything])
+            ]
+            spellings = [each for each in spellings if len(each) - len(ids) + _frames_needed(text) <= len(scores)]
+        frames = torch.tensor(len(scores))
+        losses = [
+            functional.ctc_loss(
+                scores,
+                torch.tensor(each, dtype=torch.long),
+                frames,
+                torch.tensor(len(each)),
+                self.blank,
+                reduction="sum",
+            )
+            for each in spellings
+        ]
+        return torch.stack(losses).min()
 
 
 def _frames_needed(text: str) -> int:

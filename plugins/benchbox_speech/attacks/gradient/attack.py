@@ -1,32 +1,28 @@
 """The base class of attacks that descend a recogniser's loss."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
-from torch import Generator, Tensor
+from torch import Generator
 
-from benchbox import Attack, Defense, Example, Infeasible, Model, Target
-from benchbox_speech.attacks.base import SpeechAttack
+from benchbox import Attack, Defense, Example, Target
 from benchbox_speech.attacks.gradient import passes
 from benchbox_speech.attacks.gradient.evasion import Evasion
 from benchbox_speech.attacks.gradient.loop import Loop, Search
-from benchbox_speech.dsp import audio
+from benchbox_speech.attacks.gradient.stepped import SteppedAttack, require_feasible
 from benchbox_speech.models.base import Recogniser
 from benchbox_speech.models.surrogate import DAMPING
-from benchbox_speech.transcripts import same_words, spoken
+from benchbox_speech.transcripts import same_words
 
 ADAPTIVE_STEPS = 200
 
 
-class GradientAttack(SpeechAttack):
+class GradientAttack(SteppedAttack):
     """An attack that descends the model's loss toward a target transcript. A subclass only implements `search`.
 
     The base class keeps to the budget, batches clips on a GPU, and with `adaptive: true` evades the defense.
     """
-
-    needs: ClassVar[frozenset[str]] = frozenset({"gradients"})
 
     steps: PositiveInt = 150
     """Gradient steps for each clip; 200 by default when adaptive. Each counts as one query for every draw."""
@@ -52,24 +48,9 @@ class GradientAttack(SpeechAttack):
     def search(self, target: Target, example: Example, rng: Generator) -> Search:
         """The objective, the step rule and the shape for one clip, made anew for each."""
 
-    def run(self, target: Target, example: Example, rng: Generator) -> Tensor:
-        return passes.alone(self.stepwise(target, example, rng))
-
-    def examples_at_once(self, model: Model, device: str) -> int:
-        # Batches go through `stepwise`, which would skip the `run` of a subclass that has its own.
-        return 1 if self.overrides("run", GradientAttack) else model.examples_at_once(device)
-
-    def answer_together(self, questions: Sequence[passes.Question]) -> list[passes.Answer]:
-        return passes.together(questions)
-
     def stepwise(self, target: Target, example: Example, rng: Generator) -> passes.Steps:
         model: Recogniser = target.unmetered_model
-        if not spoken(example.target or ""):
-            raise Infeasible("no other clip offers a target; set the attack's `target`")
-        if not audio.sound(example.input).any():
-            raise Infeasible("the clip is silent, so no perturbation is quieter than it")
-        if reason := model.why_infeasible(example.input, example.target):
-            raise Infeasible(reason)
+        require_feasible(model, example)
         if self._only_passes_on and target.defense is None:
             if same_words(model.transcribe(target.start), example.target):
                 target.claim()

@@ -10,6 +10,7 @@ from benchbox_speech.attacks.gradient.objectives import Objective
 from benchbox_speech.defenses.base import SpeechDefense, TransformDetector
 from benchbox_speech.dsp import rooms
 from benchbox_speech.models.base import Recogniser
+from benchbox_speech.transcripts import contains
 
 CHECK_EVERY = 4
 CHECK_DRAWS = 2
@@ -66,4 +67,5 @@ class Evasion:
     def _score(self, model: Recogniser, wave: Tensor) -> float:
         if self.detects:
             return float(self._defense.score(model, wave.clone(), self._rng))
-        return float(not self._objective.reached(self._defense.predict(model, [wave.clone()], [self._rng])[0]))
+        # By the judge's rule and not the objective's, or a defense that only adds a word would seem never to be beaten.
+        return float(not contains(self._defense.predict(model, [wave.clone()], [self._rng])[0], self._objective.text))

@@ -1,6 +1,5 @@
 """The one optimisation loop, into which every gradient attack plugs its objective, step rule and shape."""
 
-import math
 from collections import abc
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from benchbox import OutOfQueries, Target
 from benchbox_speech.attacks.gradient.candidates import Candidates
 from benchbox_speech.attacks.gradient.evasion import Evasion
 from benchbox_speech.attacks.gradient.objectives import Objective
-from benchbox_speech.attacks.gradient.passes import Answer, Question, Steps, gradients
+from benchbox_speech.attacks.gradient.passes import Answer, Question, Steps, gradients, unit
 from benchbox_speech.attacks.gradient.progress import Progress
 from benchbox_speech.attacks.gradient.shapes import Shape
 from benchbox_speech.attacks.gradient.step_rules import StepRule
@@ -107,8 +106,7 @@ class Loop:
         return heard, total
 
     def _scaled(self, gradient: Tensor, audited: bool = True) -> Tensor:
-        length = float(gradient.double().norm())
-        if not 0 < length < math.inf:
+        if not (direction := unit(gradient)).any():
             self.target.flat_steps += audited
-            return torch.zeros_like(gradient)
-        return gradient if self.search.exact else (gradient.double() / length).float()
+            return direction
+        return gradient if self.search.exact else direction

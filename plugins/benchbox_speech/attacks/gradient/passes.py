@@ -1,5 +1,6 @@
 """The model's part of a gradient step, for one clip or for many at once."""
 
+import math
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from dataclasses import replace
@@ -65,3 +66,9 @@ def gradients(loss: Tensor, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
 def _answers(heard: Sequence[Heard], waves: Sequence[Tensor]) -> list[Answer]:
     found = gradients(torch.stack([each.loss for each in heard]).sum(), waves)
     return [(replace(each, loss=each.loss.detach()), gradient) for each, gradient in zip(heard, found, strict=True)]
+
+
+def unit(gradient: Tensor) -> Tensor:
+    """The gradient at length 1, or zeros if it is zero or not finite."""
+    length = float(gradient.double().norm())
+    return (gradient.double() / length).float() if 0 < length < math.inf else torch.zeros_like(gradient)

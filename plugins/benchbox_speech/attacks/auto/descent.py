@@ -1,0 +1,61 @@
+"""The search for a perturbation of least energy, after Rony et al. 2019 (Decoupling Direction and Norm).
+
+It steps along the gradient, and stays inside a radius that shrinks after each success and grows after each miss. All
+figures here were tuned on LibriSpeech's dev-clean.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from benchbox_speech.attacks.gradient.passes import unit
+from benchbox_speech.attacks.gradient.shapes import Shape
+from benchbox_speech.dsp import audio
+from benchbox_speech.task import SpeechBudget
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Each pair holds a value for the first step and one for the last, with a cosine between them."""
+
+    step: tuple[float, float]
+    """As a share of the radius."""
+    shrink_db: tuple[float, float]
+    grow_db: tuple[float, float]
+    momentum: float
+
+
+STEADY = Pace(step=(0.25, 0.04), shrink_db=(0.7, 0.25), grow_db=(0.15, 0.08), momentum=0.6)
+"""Where one success is proof, most steps may miss."""
+RANDOM = Pace(step=(0.25, 0.03), shrink_db=(0.4, 0.04), grow_db=(0.2, 0.15), momentum=0.6)
+"""Against randomness, the search must end where most draws succeed."""
+
+
+class Descent:
+    def __init__(self, clip: Tensor, budget: SpeechBudget, pace: Pace, delta: Tensor, snr_db: float) -> None:
+        self._speech, self._budget, self._pace = audio.sound(clip), budget, pace
+        self._loudest = budget.min_snr_db or 0
+        self._momentum = torch.zeros_like(clip)
+        self.snr_db = max(snr_db, self._loudest)
+        """The radius, as the SNR of a perturbation that fills it."""
+        self.delta = self._projected(delta)
+
+    def step(self, gradient: Tensor, success: bool, progress: float) -> None:
+        """`progress` runs from 0 to 1."""
+        pace, early = self._pace, (1 + math.cos(math.pi * progress)) / 2
+
+        def now(first: float, last: float) -> float:
+            return last + (first - last) * early
+
+        self.snr_db = max(self._loudest, self.snr_db + (now(*pace.shrink_db) if success else -now(*pace.grow_db)))
+        self._momentum = self._momentum.lerp(unit(gradient), 1 - pace.momentum)
+        self.delta = self._projected(self.delta - now(*pace.step) * self._radius * unit(self._momentum))
+
+    @property
+    def _radius(self) -> float:
+        return float(self._speech.norm()) * 10 ** (-self.snr_db / 20)
+
+    def _projected(self, delta: Tensor) -> Tensor:
+        return Shape().project(delta * min(1, self._radius / float(delta.norm() or 1)), self._speech, self._budget)

@@ -1,0 +1,102 @@
+"""The searches that enter the race. They differ in where their gradient comes from and in what they may change."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from benchbox import Defense
+from benchbox_speech.attacks.auto import bank
+from benchbox_speech.attacks.auto.listener import Route, View
+from benchbox_speech.attacks.auto.opponent import Opponent
+from benchbox_speech.attacks.gradient.passes import gradients, unit
+from benchbox_speech.defenses.base import ScoreDetector, TransformDetector
+from benchbox_speech.dsp import spectra
+
+EVASION_LOSS = "the defense's evasion_loss"
+BAND_HERTZ = 5000
+ALIKE = 0.6
+"""The cosine from which two gradients are so alike that one search will do for both."""
+FILLER = "a"
+FRAME = 512
+
+
+@dataclass(frozen=True)
+class Lane:
+    """Every search descends the model's loss for the target. The fields say what it does besides."""
+
+    name: str
+    route: Route | None = None
+    """Also descend that loss on each view that the defense shows the model."""
+    evade: Callable[[Tensor], Tensor] | None = None
+    """Also follow this gradient."""
+    shape: Callable[[Tensor], Tensor] = lambda delta: delta
+    """Restricts the perturbation."""
+    text: str = ""
+    """What to make the model write, if not the target itself."""
+
+
+def lanes(opponent: Opponent, start: Tensor) -> list[Lane]:
+    """The searches that can be run against this system, the likeliest first. `start` fools the bare model."""
+    if opponent.defense is None:
+        return [Lane("plain")]
+    informed = list(_informed(opponent, start.clone().requires_grad_()))
+    return [
+        *(informed or [Lane("plain")]),
+        *([Lane(EVASION_LOSS, evade=opponent.evasion_gradient)] if _has_own_loss(opponent, start) else []),
+        Lane("generic transforms", evade=lambda source: _robustness(opponent, source)),
+        Lane("low band", shape=lambda delta: spectra.low_pass(delta, BAND_HERTZ)),
+        Lane("under the speech", shape=_under_the_speech(opponent.clip)),
+    ]
+
+
+def _informed(opponent: Opponent, source: Tensor) -> Iterator[Lane]:
+    """Those that use what can be seen of the defense's workings."""
+    transcript = None if opponent.answerer else opponent.heard
+    look, fitted = opponent.same_draw(lambda route: opponent.look(source, transcript, route), [Route.OWN, Route.FITTED])
+    if any(not view.fitted for view in look.views):
+        yield Lane("the transform's gradient", Route.OWN)
+    if look.views and (
+        all(view.fitted for view in look.views) or float(joint(look.views) @ joint(fitted.views)) < ALIKE
+    ):
+        yield Lane("a fitted stand-in", Route.FITTED)
+    if opponent.detector and opponent.score_gradient(source).any():
+        yield Lane("the score's gradient", Route.OWN if look.views else None, opponent.score_gradient)
+    if opponent.answerer and not look.reached and any(view.wave.equal(source) for view in look.views):
+        # The model heard the start unchanged, so the defense must have cut the target out of its transcript.
+        yield Lane("words to spare", Route.OWN, text=f"{FILLER} {opponent.goal} {FILLER}")
+
+
+def joint(views: list[View]) -> Tensor:
+    return unit(torch.stack([view.gradient for view in views if view.gradient is not None]).sum(0))
+
+
+def _has_own_loss(opponent: Opponent, start: Tensor) -> bool:
+    """The losses that the base classes supply are the transform's and the score's gradients, which race already."""
+    assert opponent.defense
+    if all(opponent.defense.overrides("evasion_loss", base) for base in (Defense, TransformDetector, ScoreDetector)):
+        # A loss that fails must not spare its defense the other searches.
+        with suppress(Exception):
+            opponent.evasion_gradient(start.clone().requires_grad_())
+            return True
+    return False
+
+
+def _robustness(opponent: Opponent, source: Tensor) -> Tensor:
+    loss = opponent.quick.lenient().loss(bank.distort(source, opponent.rng), opponent.goal)
+    return unit(gradients(loss, [source])[0])
+
+
+def _under_the_speech(clip: Tensor) -> Callable[[Tensor], Tensor]:
+    """Keeps a perturbation out of the pauses and bands in which the clip is quiet, where a meter would find it."""
+    window = torch.hann_window(FRAME)
+
+    def spectrogram(wave: Tensor) -> Tensor:
+        return torch.stft(wave, FRAME, window=window, pad_mode="constant", return_complex=True)
+
+    level = functional.avg_pool2d(spectrogram(clip).abs()[None], 3, 1, 1)[0]
+    weights = level / (level + level.mean())
+    return lambda delta: torch.istft(weights * spectrogram(delta), FRAME, window=window, length=len(clip))
