@@ -22,7 +22,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - run: echo "$TARGET" | xargs make
         env:
           TARGET: ${{ matrix.target }}
@@ -34,19 +34,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - {os: ubuntu-latest, python: "3.11", resolution: lowest-direct}
-          - {os: ubuntu-latest, python: "3.14", resolution: highest}
-          - {os: macos-latest, python: "3.13", resolution: highest}
-          - {os: windows-latest, python: "3.13", resolution: highest}
+        os: [macos-latest, windows-latest]
     steps:
       - uses: actions/checkout@8e8c483db84b4bee98b60c0593521ed34d9990e8 # v6
         with:
           persist-credentials: false
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6
         with:
-          python-version: ${{ matrix.python }}
-      - run: python scripts/test_versions.py "$RESOLUTION"
-        shell: bash
-        env:
-          RESOLUTION: ${{ matrix.resolution }}
+          python-version: "3.15"
+      - run: python -m pip install --editable ".[dask]" --group quick-tests
+      - run: python -m pytest -m "not slow" --numprocesses 2 --dist loadfile

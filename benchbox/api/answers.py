@@ -1,7 +1,5 @@
 """From a system's output to its answer. The judge and the target both go by these rules."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from enum import Enum
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """The capability of an attack to work on several examples at once, which keeps a GPU busy."""
 
-from __future__ import annotations
-
 from collections import abc
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """What lies between an attacker and the system."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """What the four kinds of plugin share. A component's fields are its YAML options, and its docstring is its help."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self

@@ -1,7 +1,5 @@
 """Where a dataset finds its files, and what it returns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

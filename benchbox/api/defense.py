@@ -1,7 +1,5 @@
 """The base class of defenses and detectors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 

@@ -1,7 +1,5 @@
 """The four kinds of plugin, by their names in hooks and suites."""
 
-from __future__ import annotations
-
 from benchbox.api.attack import Attack
 from benchbox.api.component import Component
 from benchbox.api.dataset import Dataset

@@ -69,13 +69,13 @@ class MeteredModel(wrapt.ObjectProxy):
     def __call__(self, *args: Any, **options: Any) -> Any:
         return self._counted("forward", self.__wrapped__, args, options)
 
-    def __copy__(self) -> "MeteredModel":
+    def __copy__(self) -> MeteredModel:
         return self._alike(copy.copy(self.__wrapped__))
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "MeteredModel":
+    def __deepcopy__(self, memo: dict[int, Any]) -> MeteredModel:
         return self._alike(copy.deepcopy(self.__wrapped__, memo))
 
-    def _alike(self, model: Any) -> "MeteredModel":
+    def _alike(self, model: Any) -> MeteredModel:
         return MeteredModel(model, self._self_meter, self._self_calls)
 
     def _counted(self, name: str, method: Callable[..., Any], args: tuple, options: dict[str, Any]) -> Any:

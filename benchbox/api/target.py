@@ -1,7 +1,5 @@
 """What an attack is given to attack."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar

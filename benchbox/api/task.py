@@ -1,7 +1,5 @@
 """What the core needs to know about a modality, such as speech or text."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path

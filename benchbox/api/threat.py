@@ -26,7 +26,7 @@ class Access(StrEnum):
     GRADIENTS = "gradients"
     """The model and the defense themselves."""
 
-    def includes(self, other: "Access") -> bool:
+    def includes(self, other: Access) -> bool:
         """Whether an attacker with this access also has the other."""
         levels = list(Access)
         return levels.index(self) >= levels.index(other)

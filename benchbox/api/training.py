@@ -1,7 +1,5 @@
 """What a model or a defense is given to learn from, and how the outcome is stored."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -72,7 +70,7 @@ class Training:
         """What `save` last kept under `name` in an interrupted run, or None."""
         try:
             return load_state((self.checkpoint / name).read_bytes())
-        except (FileNotFoundError, safetensors.SafetensorError):
+        except FileNotFoundError, safetensors.SafetensorError:
             return None
 
 

@@ -65,7 +65,7 @@ def files_under(root: Path) -> Iterator[Path]:
 def _parse(source: bytes) -> Module:
     try:
         tree = ast.parse(source)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return Module(sha(source))
     imports, strings = set(), set()
     # Editing a docstring redoes nothing, like editing a comment, unless the module reads `__doc__`.

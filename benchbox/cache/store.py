@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import platformdirs
 from pydantic import TypeAdapter, ValidationError
@@ -29,8 +29,6 @@ class Record:
     packages: dict[str, str] = field(default_factory=dict)
     """The versions that computed it."""
 
-
-R = TypeVar("R", bound=Record)
 
 WRITTEN = sha(b"the files that plugins write")
 
@@ -70,7 +68,7 @@ class Store:
         content = as_json(records)
         files.write(self.root / "records" / key / f"{sha(content)}.json", content)
 
-    def records(self, key: str, kind: type[R]) -> dict[str, R]:
+    def records[R: Record](self, key: str, kind: type[R]) -> dict[str, R]:
         """Every sound record saved under `key`. Of two for one item, the later one holds."""
         folder = self.root / "records" / key
         saved: dict[Path, dict[str, R]] = {}

@@ -15,7 +15,7 @@ def say(text: str, stderr: bool = False) -> None:
     typer.echo(printable(text, lines=True), err=stderr)
 
 
-def console(stderr: bool = False) -> "Console":
+def console(stderr: bool = False) -> Console:
     from rich.console import Console
 
     terminal = (sys.stderr if stderr else sys.stdout).isatty()

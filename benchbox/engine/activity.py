@@ -35,7 +35,7 @@ def running(path: Path) -> str:
     """The id of the example that was last reported there, or nothing."""
     try:
         return str(json.loads(path.read_bytes().partition(b"\n")[0]))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
 
 

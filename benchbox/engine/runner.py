@@ -92,7 +92,7 @@ class Run:
         address: str | None = None,
         fresh: bool = False,
         **overrides: int | None,
-    ) -> "Run":
+    ) -> Run:
         registry = Registry.discover()
         suite = loader.load(source, registry, selections, **overrides)
         cache = store.Store(store.folder(cache_dir))

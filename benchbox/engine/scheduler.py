@@ -153,7 +153,7 @@ class Scheduler:
         try:
             with _naming(unit):
                 records = future.result()
-        except (SetupError, WriteError):
+        except SetupError, WriteError:
             raise
         except Exception as error:
             # No example is to blame if the whole cluster has gone.

@@ -23,12 +23,12 @@ class Unit:
     job: Job
     examples: dict[str, Example]
     """By their fingerprints."""
-    needs: dict[Role, "Unit"]
+    needs: dict[Role, Unit]
     seconds: float
     """A guess at the time for one example."""
-    learns_from: Sequence["Unit"] = ()
+    learns_from: Sequence[Unit] = ()
     """For a defense's training, the units that judge its training attack."""
-    calibration: "Calibration | None" = None
+    calibration: Calibration | None = None
     """For work that needs a detector's threshold."""
     records: dict[str, Record] = field(default_factory=dict)
     """By example id. The scheduler fills them in."""
@@ -38,7 +38,7 @@ class Unit:
         return self.job.kind
 
     @property
-    def waits_for(self) -> list["Unit"]:
+    def waits_for(self) -> list[Unit]:
         return [*self.needs.values(), *self.learns_from, *(self.calibration.units if self.calibration else ())]
 
     def record_for(self, example: Example) -> Any:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SHOWN = 8
 
 
-def previews(results: Results, task: "Task", files: Mapping[str, Path]) -> list[Preview]:
+def previews(results: Results, task: Task, files: Mapping[str, Path]) -> list[Preview]:
     """Successes of each attack in turn, so that a short list shows as many kinds as it can."""
     kinds = [
         _successes(entry, attack.label)

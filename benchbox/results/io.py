@@ -39,7 +39,7 @@ class ResultFile:
     rows: pd.DataFrame
 
     @classmethod
-    def build(cls, about: Provenance, rows: pd.DataFrame) -> "ResultFile":
+    def build(cls, about: Provenance, rows: pd.DataFrame) -> ResultFile:
         """Give the rows their full set of typed columns, or raise `ValueError`."""
         declared = [*about.task.measures, *about.defense_measures]
         measures = [name for each in declared for name in (each.column or each.name, each.per) if name]
@@ -54,7 +54,7 @@ class ResultFile:
         return cls(about, rows)
 
     @classmethod
-    def read(cls, path: Path) -> "ResultFile":
+    def read(cls, path: Path) -> ResultFile:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a result file may be at most {MAX_BYTES:,} bytes")
         try:
@@ -83,12 +83,12 @@ class ResultFile:
         lines = ",\n".join(map(_ROW.encode, _values(rows)))
         return f'{json.dumps(head, indent=1).removesuffix("}").rstrip()},\n "rows": [\n{lines}\n]}}\n'.encode()
 
-    def covers(self, other: "ResultFile") -> bool:
+    def covers(self, other: ResultFile) -> bool:
         """Whether this measures all that `other` does, with the same components, options and data."""
         calibrations = {each.about.calibration_digest for each in (self, other) if each.about.detector}
         return self._subject() == other._subject() and len(calibrations) < 2 and other._measured() <= self._measured()
 
-    def repeats(self, other: "ResultFile") -> bool:
+    def repeats(self, other: ResultFile) -> bool:
         """Whether every row of `other`, but for errors, stands here unchanged. Then nothing is lost with `other`."""
         # Times vary, and the numbers that stand for answers depend on which other answers there are.
         columns = [name for name in other.rows.dropna(axis="columns", how="all") if name not in _INCIDENTAL]

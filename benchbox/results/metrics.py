@@ -24,7 +24,7 @@ Metrics = Iterator[tuple[str, Estimate]]
 class Entry:
     """One result with its rows by attack, `worst` included, and the metrics of each."""
 
-    def __init__(self, result: ResultFile, undefended: "Entry | None" = None) -> None:
+    def __init__(self, result: ResultFile, undefended: Entry | None = None) -> None:
         """`undefended` is the same model without a defense, against which a price is measured."""
         self.result, self.about = result, result.about
         self.undefended = self if self.about.defense.label == NONE else undefended

@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
     high: float = math.nan
     n: int = 0
 
-    def covering(self, low: float, high: float) -> "Estimate":
+    def covering(self, low: float, high: float) -> Estimate:
         return self._replace(low=float(np.fmin(self.low, low)), high=float(np.fmax(self.high, high)))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, PositiveInt, ValidationError
 
@@ -23,7 +23,6 @@ from benchbox.support.errors import InputError, nearest
 MAX_CELLS = 10_000
 
 Selection = Iterable[str] | Mapping[str, Component] | None
-T = TypeVar("T", bound=BaseModel)
 
 
 class _Count(Options):
@@ -48,7 +47,7 @@ def load(
     return _Reader(document, registry, path).read(raw, selections or {})
 
 
-def build(cls: type[T], options: dict[str, Any], name: str) -> T:
+def build[T: BaseModel](cls: type[T], options: dict[str, Any], name: str) -> T:
     """One component outside any suite, with its mistakes reported in the same way."""
     reader = _Reader(Document(name), Registry(), Path("suite"))
     component = reader.options(cls, options, ())
@@ -156,7 +155,7 @@ class _Reader:
             self.document.complain(key, str(error))
             return None
 
-    def options(self, cls: type[T], values: dict[str, Any], key: Key) -> T | None:
+    def options[T: BaseModel](self, cls: type[T], values: dict[str, Any], key: Key) -> T | None:
         try:
             return cls.model_validate(values, context={"folder": self.path.parent})
         except ValidationError as error:

@@ -30,7 +30,7 @@ class Plugin:
     def help(self) -> str:
         return inspect.cleandoc(self.cls.__doc__ or "")
 
-    def clashes_with(self, other: "Plugin") -> bool:
+    def clashes_with(self, other: Plugin) -> bool:
         # A suite's dataset fixes its task, so all other names need only be unique within a task.
         same_scope = self.kind == "datasets" or self.task == other.task
         return self is not other and same_scope and (self.kind, self.name) == (other.kind, other.name)
@@ -42,7 +42,7 @@ class Registry:
     broken: list[str] = field(default_factory=list)
 
     @classmethod
-    def discover(cls) -> "Registry":
+    def discover(cls) -> Registry:
         registry = cls()
         # Not pluggy's bulk loader: it stops at the first broken plugin and skips repeated names in silence.
         for point in sorted(entry_points(group="benchbox"), key=lambda point: point.value):

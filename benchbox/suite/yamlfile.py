@@ -27,7 +27,7 @@ class Document:
     mistakes: list[tuple[int, str]] = field(default_factory=list)
 
     @classmethod
-    def read(cls, path: Path) -> "Document":
+    def read(cls, path: Path) -> Document:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a suite may be at most {MAX_BYTES:,} bytes")
         try:

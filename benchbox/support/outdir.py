@@ -60,7 +60,7 @@ class OutDir:
             (self.root / name).unlink(missing_ok=True)
         self._record(set(contents))
 
-    def copy_to(self, other: "OutDir") -> None:
+    def copy_to(self, other: OutDir) -> None:
         other.replace({name: self.root / name for name in self.owned() if (self.root / name).is_file()})
 
     def _record(self, names: set[str]) -> None:

@@ -4,12 +4,10 @@ Any release of theirs may change these. tests/core/test_internals.py tests what 
 """
 
 import copy
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-M = TypeVar("M", bound=nn.Module)
 
 
 def own_tensor_versions(module: nn.Module) -> list[int]:
@@ -18,7 +16,7 @@ def own_tensor_versions(module: nn.Module) -> list[int]:
     return [each._version for each in (*module._parameters.values(), *module._buffers.values()) if each is not None]
 
 
-def with_child(module: M, name: str, child: nn.Module) -> M:
+def with_child[M: nn.Module](module: M, name: str, child: nn.Module) -> M:
     """A shallow copy of the module that has another child. `copy.copy` alone would share the table of children."""
     twin = copy.copy(module)
     twin._modules = {**module._modules, name: child}

@@ -1,7 +1,5 @@
 """What a classifier or a defense can offer beyond `predict`. Having a protocol's members is what declares it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol, runtime_checkable
 

@@ -1,7 +1,5 @@
 """From a classifier's logits to probabilities."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Scores edits of a text against a system, by the quickest way that is exact for it."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar

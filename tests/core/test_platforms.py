@@ -28,7 +28,7 @@ GB = 2**30
 def test_a_notebooks_class_with_an_option_reaches_the_workers(suite):
     class Cut(TextDefense):
         keep: int = 999
-        """In Python 3.14 an annotation brings in a function that holds the whole class."""
+        """An annotation brings in a function that holds the whole class."""
 
         def transform(self, text, rng):
             return super().transform(text[: self.keep], rng)
@@ -151,14 +151,10 @@ def test_every_action_is_a_release_that_runs_on_node_24():
             assert int(major or 0) >= first[name], (path.name, name)
 
 
-def test_the_workflow_covers_every_system_and_both_ends_of_what_is_claimed():
-    claimed = re.findall(
-        r"Python :: (3\.\d+)", str(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["classifiers"])
-    )
-    cases = yaml.safe_load((ROOT / ".github/workflows/tests.yml").read_text())["jobs"]["quick"]["strategy"]["matrix"][
-        "include"
-    ]
-    assert {case["os"].partition("-")[0] for case in cases} == {"ubuntu", "macos", "windows"}
-    assert {(claimed[0], "lowest-direct"), (claimed[-1], "highest")} <= {
-        (case["python"], case["resolution"]) for case in cases
-    }
+def test_the_workflows_cover_every_system_on_the_python_that_is_required():
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"].removeprefix(">=")
+    jobs = yaml.safe_load((ROOT / ".github/workflows/tests.yml").read_text())["jobs"]
+    systems = [jobs["test"]["runs-on"], *jobs["quick"]["strategy"]["matrix"]["os"]]
+    assert {system.partition("-")[0] for system in systems} == {"ubuntu", "macos", "windows"}
+    for path in [*(ROOT / ".github/workflows").iterdir(), ROOT / "benchbox/authoring/templates/ci.yml.jinja"]:
+        assert set(re.findall(r'python-version: "(.+)"', path.read_text())) <= {required}, path.name

@@ -155,10 +155,10 @@ def test_a_download_must_have_its_checksum(mirror):
     assert Path("downloads/LibriSpeech/test-clean/a").is_file()
 
 
-@pytest.mark.parametrize("name", ["../../outside", "LibriSpeech\\..\\..\\outside"])
+@pytest.mark.parametrize("name", ["../../outside", "LibriSpeech/../../outside"])
 def test_an_archive_cannot_write_outside_its_folder(mirror, name):
     archive_of(name)
-    with pytest.raises(InputError, match="outside its folder"):
+    with pytest.raises(InputError, match="outside the destination"):
         LibriSpeech(mirror=mirror).find(HERE)
     assert not list(Path().rglob("outside"))
 

@@ -125,7 +125,7 @@ def _lacking(code: dict[tuple[str, str], str], token: Path, paths: list[Path]) -
     for (module, name), wanted in code.items():
         try:
             cls = attrgetter(name)(import_module(module))
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             return f"it lacks {module}.{name}. Install the same plugins there."
         if dependencies.of_class(cls) != wanted:
             return f"its {module.partition('.')[0]} or a library differs from this one. Install the same versions."

@@ -57,7 +57,7 @@ class CheckJob(Job):
             raise SetupError(f"{self.label}: {error}") from error
 
     def _recognise(
-        self, questions: "_Questions", answers: Answers, others: list[str], versions: list[SystemVersion]
+        self, questions: _Questions, answers: Answers, others: list[str], versions: list[SystemVersion]
     ) -> Checked:
         """Take the stamp of the earlier version that answered alike, if there is one."""
         known = next((each for each in versions if _agree(each.answers, answers)), None)
@@ -69,7 +69,7 @@ class CheckJob(Job):
         versions = [version, *(each for each in versions if each is not known)][:VERSIONS_KEPT]
         return Checked(stamp=version.stamp, other_classes=others, varies=version.varies, versions=versions)
 
-    def _examine(self, questions: "_Questions", others: list[str]) -> bool:
+    def _examine(self, questions: _Questions, others: list[str]) -> bool:
         """Refuse a system that would be misread, and return whether it has randomness of its own."""
         system = self.system
         system.task.check_outputs([each.output for each in questions.asked], [*system.classes, *others])
@@ -113,7 +113,7 @@ class _Questions:
             for input in [example.input, *harder]:
                 try:
                     answers[digest(self.task.encode(input))] = self._answer(example, input, seed)
-                except (WrongForm, SetupError, WriteError):
+                except WrongForm, SetupError, WriteError:
                     raise
                 except (Exception, SystemExit) as error:
                     errors.append(error)

@@ -4,7 +4,7 @@ import gzip
 import hashlib
 import shutil
 import tarfile
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from urllib.request import urlopen
 
 SILENT_SECONDS = 60
@@ -20,20 +20,6 @@ def fetch_and_unpack(url: str, sha256: str | None, folder: Path) -> None:
     if sha256 and found != sha256.lower():
         raise ValueError(f"its SHA-256 checksum is {found}, not {sha256}")
     with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as members:
-        for member in members:
-            _extract(members, member, folder)
+        members.extractall(folder, filter="data")
         # gzip checks its own checksum only at the very end, which tar does not read to.
         stream.read()
-
-
-def _extract(members: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
-    """Plain files only, and only inside the folder. Python before 3.11.4 has no filter for that."""
-    # Read in the way of Windows, which takes both kinds of slash and knows drives.
-    name = PureWindowsPath(member.name)
-    if name.anchor or ".." in name.parts:
-        raise ValueError(f"the archive holds {member.name}, which lies outside its folder")
-    if member.isfile() and (content := members.extractfile(member)):
-        path = folder.joinpath(*name.parts)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
-            shutil.copyfileobj(content, file)

@@ -91,7 +91,7 @@ class Text:
     """For each site, its index in `tokens`, or None if a swap there may change more than that one token."""
 
     @classmethod
-    def split(cls, text: str, pattern: Any = None) -> "Text":
+    def split(cls, text: str, pattern: Any = None) -> Text:
         """With a site for each word, or for each match of a `pattern` that has one group."""
         parts = pattern.split(text) if pattern else pieces(text)
         if pattern or is_unspaced(text):
@@ -99,7 +99,7 @@ class Text:
         return cls(parts, [word.lower() for word in parts[1::2]], list(range(len(parts) // 2)))
 
     @classmethod
-    def of(cls, parts: list[str]) -> "Text":
+    def of(cls, parts: list[str]) -> Text:
         """From gaps and sites that are split already."""
         native = pieces(text := "".join(parts))
         # Without spaces, where a word ends depends on its neighbours, so a swap may move other words' ends.
@@ -120,7 +120,7 @@ class Text:
         """What stands at this site."""
         return self.parts[2 * site + 1]
 
-    def replace(self, site: int, word: str) -> "Text":
+    def replace(self, site: int, word: str) -> Text:
         """A copy with another word at this site."""
         parts = self.parts.copy()
         parts[2 * site + 1] = word

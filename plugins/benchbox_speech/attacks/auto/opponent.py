@@ -131,6 +131,6 @@ class Opponent:
         try:
             with LastNumber():
                 self._ask(self.quick, source, [])
-        except (RuntimeError, TypeError):
+        except RuntimeError, TypeError:
             return False
         return True

@@ -80,7 +80,7 @@ class Race:
         """Whether the quick looks report successes that the real system does not confirm."""
         return len(self._checks) == CHECKS and not any(self._checks)
 
-    def _run_heat(self, runner: Runner) -> abc.Generator[Question, Answer, None]:
+    def _run_heat(self, runner: Runner) -> abc.Generator[Question, Answer]:
         for _ in range(self._heat):
             if self._over:
                 return

@@ -66,7 +66,7 @@ class GradientAttack(SteppedAttack):
         # Rooms only matter to the judge, so this attack takes the audio that it makes without them from the cache.
         return self.variant(type(self), rooms=0) if self.rooms else None
 
-    def variant(self, kind: type["GradientAttack"], **changes: object) -> "GradientAttack":
+    def variant(self, kind: type[GradientAttack], **changes: object) -> GradientAttack:
         """An attack with these options, but for `changes`. It shares its cache with an equal one in the suite."""
         options = {name: getattr(self, name) for name in kind.model_fields if name in self.model_fields_set}
         options.pop("unaware_steps", None)
