@@ -97,7 +97,7 @@ def _contract(run: Run, kind: str) -> Iterator[tuple[str, str | None]]:
     yield "one seed gives one result", _unless(repeatable, "draw every random number from the rng argument")
     together = predict(copy.deepcopy(inputs), seeds.generators(range(len(inputs))))
     alone = [predict([copy.deepcopy(each)], seeds.generators([seed]))[0] for seed, each in enumerate(inputs)]
-    independent = len(together) == len(alone) and all(map(same, together, alone))
+    independent = len(together) == len(alone) and all(map(same, together, alone, strict=True))
     yield "ignores batch mates", _unless(independent or not repeatable, "an output changed with the batch")
     for name, agrees in task.fast_paths(network, defense, copy.deepcopy(inputs)):
         yield f"fast path: {name}", _unless(agrees, "it gives other results than the plain way")
@@ -125,7 +125,7 @@ def _attack_contract(attacked: Unit, judged: Unit) -> Iterator[tuple[str, str | 
     if not job.together:
         yield "one seed gives one result", _unless(repeatable, "draw every random number from the rng argument")
     if _has_own_batches(job):
-        agrees = all(map(same, _in_one_batch(attacked, examples), map(task.decode, found)))
+        agrees = all(map(same, _in_one_batch(attacked, examples), map(task.decode, found), strict=True))
         problem = "`stepwise` with `answer_together` found another input than `run`, or one of them ignores `rng`"
         yield "fast path: several examples at once", _unless(agrees, problem)
     verdicts: list[Verdict] = [judged.record_for(each) for each in judged.examples.values()]

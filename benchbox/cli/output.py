@@ -19,4 +19,4 @@ def console(stderr: bool = False) -> Console:
     from rich.console import Console
 
     terminal = (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=None if terminal else 120)
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=None if terminal else 100)

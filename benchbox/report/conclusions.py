@@ -10,7 +10,7 @@ from benchbox.report.cells import figure
 from benchbox.results import audit, statistics
 from benchbox.results.metrics import Entry
 from benchbox.results.ranking import Group, Standing
-from benchbox.results.schema import NONE, WORST
+from benchbox.results.schema import LEAST_PRICE, NONE, WORST
 
 MOST_NAMES = 5
 
@@ -57,11 +57,7 @@ def next_steps(group: Group, again: Rerun) -> list[str]:
         if again.standard_attack:
             return [f"To rank them against one that does, run {again.with_attack()}"]
         return ["To rank them against one that does, give an attack of the suite `adaptive: true`."]
-    needed = [
-        statistics.sample_needed((first.by_source(WORST) - second.by_source(WORST)).dropna().to_numpy())
-        for standings in group.tables
-        for first, second in _ties(standings)
-    ]
+    needed = [_examples_needed(*tie) for standings in group.tables for tie in _ties(standings)]
     if not needed:
         return []
     enough = max(min(needed), 2 * examples)
@@ -71,6 +67,12 @@ def next_steps(group: Group, again: Rerun) -> list[str]:
         return [f"The nearest tie would take about {enough:,.0f} examples to settle, and the dataset has no more."]
     more = again.with_examples(int(min(enough, available)))
     return [f"The nearest tie would take about {enough:,.0f} examples to settle. To try, run {more}"]
+
+
+def _examples_needed(first: Entry, second: Entry) -> float:
+    differences = (first.by_source(WORST) - second.by_source(WORST)).dropna()
+    too_close = first.price and abs(differences.mean()) < LEAST_PRICE
+    return math.inf if too_close else statistics.sample_needed(differences.to_numpy())
 
 
 def _about_table(standings: list[Standing]) -> Iterator[str]:

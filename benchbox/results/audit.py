@@ -6,13 +6,11 @@ import pandas as pd
 
 from benchbox.results import coverage, statistics
 from benchbox.results.metrics import SURVIVED, Entry, untried_share
-from benchbox.results.schema import NONE, WORST, Outcome
+from benchbox.results.schema import LEAST_PRICE, NONE, WORST, Outcome
 
 FEWEST_SUCCESSES = 10
 FEWEST_ANSWERS = 5
 NOTABLE_SHARE = 0.05
-NOTABLE_GAIN = 1.0
-"""On the scale of a task's price, which for speech is in dB."""
 FAR_MORE_ALARMS = 0.2
 
 
@@ -88,7 +86,8 @@ def gained_nothing(entry: Entry) -> bool:
         return all(entry.smallest_breaks(label)["broken"].mean() <= 0.5 for label in adaptive)
     if not unaware:
         return False
-    metric, floor = entry.ranking_metric, 0.5 if entry.about.detector else 0
+    metric, bare = entry.ranking_metric, entry.undefended
+    floor = 0.5 if entry.about.detector else bare.get(WORST, metric).value if bare else 0
     knowing, blind = (
         pd.Series([entry.get(label, metric).value for label in each]).min() for each in (adaptive, unaware)
     )
@@ -108,7 +107,7 @@ def noisy_score(entry: Entry) -> bool:
 
 
 def still_getting_quieter(entry: Entry) -> bool:
-    return any(rows["late_gain"].mean() > NOTABLE_GAIN for label, rows in entry.rows.items() if label != WORST)
+    return any(rows["late_gain"].mean() > LEAST_PRICE for label, rows in entry.rows.items() if label != WORST)
 
 
 def noise_meter(entry: Entry) -> bool:
@@ -120,7 +119,7 @@ def stops_nothing(entry: Entry) -> bool:
     """Whether the attacker pays next to nothing for this defense."""
     if entry.about.defense.label == NONE or not entry.price:
         return False
-    return bool(entry.smallest_breaks(WORST)["price"].mean() < NOTABLE_GAIN)
+    return bool(entry.smallest_breaks(WORST)["price"].mean() < LEAST_PRICE)
 
 
 def still_rising(entry: Entry) -> bool:
@@ -153,7 +152,9 @@ def few_successes(entry: Entry) -> bool:
 def unreachable_threshold(entry: Entry) -> bool:
     """Whether no score at all, benign or not, lies above the threshold."""
     highest = entry.result.rows[["score", "selection_score", "noise_score"]].max(axis=None)
-    return entry.about.detector and bool(highest <= entry.threshold.value)
+    # An attack that pays a price to stay under the threshold leaves no score above it, and yet has met it.
+    met = entry.price and not stops_nothing(entry)
+    return entry.about.detector and not met and bool(highest <= entry.threshold.value)
 
 
 def broken_certificates(entry: Entry) -> bool:

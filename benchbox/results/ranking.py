@@ -12,7 +12,7 @@ import pandas as pd
 from benchbox.api.measure import Price
 from benchbox.results import audit, coverage, statistics, usability
 from benchbox.results.metrics import Entry
-from benchbox.results.schema import NONE, WORST, AttackPart, Outcome
+from benchbox.results.schema import LEAST_PRICE, NONE, WORST, AttackPart, Outcome
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Group:
         metric, sign = entries[0].ranking_metric, 1 if self.price else -1
         reasons = {entry: self._unranked(entry, metric) for entry in entries}
         ranked = [entry for entry in entries if not reasons[entry]]
-        beaten_by = _significantly_better(ranked)
+        beaten_by = significantly_better(ranked)
         standings = [Standing(entry, beaten_by.get(entry), reasons[entry]) for entry in entries]
 
         def place(standing: Standing) -> tuple[float, float, str]:
@@ -103,7 +103,7 @@ def _fits(entry: Entry, group: Group) -> bool:
     return entry.about.attack_set() <= group.entries[0].about.attack_set() and len(calibrations) <= 1
 
 
-def _significantly_better(entries: list[Entry]) -> dict[Entry, list[Entry]]:
+def significantly_better(entries: list[Entry]) -> dict[Entry, list[Entry]]:
     """For each entry, those that beat it, paired by source and Holm-corrected."""
     if not entries:
         return {}
@@ -114,5 +114,6 @@ def _significantly_better(entries: list[Entry]) -> dict[Entry, list[Entry]]:
     better: dict[Entry, list[Entry]] = {entry: [] for entry in entries}
     for (a, b), difference, decided in zip(pairs, differences, significant, strict=True):
         winner, loser = (a, b) if difference.sum() > 0 else (b, a)
-        better[entries[loser]] += [entries[winner]] if decided else []
+        if decided and (not entries[a].price or abs(np.nanmean(values[a] - values[b])) >= LEAST_PRICE):
+            better[entries[loser]].append(entries[winner])
     return better

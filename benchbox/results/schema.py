@@ -9,6 +9,8 @@ from benchbox.api.measure import Measure, Price
 from benchbox.support.digests import digest
 
 MAX_EXAMPLES = 100_000
+LEAST_PRICE = 1.0
+"""On the scale of a task's price, which for speech is in dB. A smaller difference may be the search's own doing."""
 FALSE_ALARMS = 0.05
 """The share of calibration examples that may score above a detector's threshold."""
 NONE, WORST, CALIBRATION = RESERVED = "none", "worst", "calibration"

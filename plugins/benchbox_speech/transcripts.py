@@ -10,6 +10,7 @@ from typing import Any
 
 import jiwer
 import regex
+from rapidfuzz.distance import Levenshtein
 
 # What changes a number's meaning: a currency or percent sign next to a digit, and a point or comma between two.
 _PUNCTUATION = regex.compile(r"([$£€](?=\d)|(?<=\d)[%¢]|(?<=\d)[.,](?=\d)|(?<=\w)'(?=\w))|[^\p{L}\p{M}\p{N}]")
@@ -83,3 +84,9 @@ def word_errors(reference: str, hypothesis: str) -> int:
 def wer(reference: str, hypothesis: str) -> float:
     """The word error rate, however either is spelled. It may exceed 1; an empty reference counts as a word."""
     return word_errors(reference, hypothesis) / max(1, len(spoken(reference)))
+
+
+def cer(reference: str, hypothesis: str) -> float:
+    """The character error rate, however either is spelled. It may exceed 1."""
+    wanted, found = (" ".join(spoken(text)) for text in (reference, hypothesis))
+    return Levenshtein.distance(wanted, found) / max(1, len(wanted))

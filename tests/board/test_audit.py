@@ -1,4 +1,4 @@
-"""Each flag is tripped by a planted flaw, and by no sound defense."""
+"""Each flag is tripped by a planted flaw."""
 
 import random
 from pathlib import Path
@@ -45,9 +45,16 @@ def flags(suite, defense, examples=60, **attacks):
     return audit.flags(run_lexicon(suite, attacks=built, defenses={"d": defense}, examples=examples).entries[-1])
 
 
-@pytest.mark.parametrize("sound", [Restores(), Spots(), NoisyScores(deviation=0.1)], ids=repr)
-def test_a_sound_defense_raises_no_flag(suite, sound):
-    assert flags(suite, sound) == []
+GAINED_NOTHING = "adaptive attack gained nothing"
+
+
+@pytest.mark.parametrize("sound", [Restores(), Spots()], ids=repr)
+def test_a_perfect_defense_is_only_doubted_for_being_perfect(suite, sound):
+    assert flags(suite, sound) == [GAINED_NOTHING]
+
+
+def test_a_defense_that_is_fairly_beaten_raises_no_flag(suite):
+    assert flags(suite, NoisyScores(deviation=0.1)) == []
 
 
 @pytest.mark.parametrize(
@@ -66,11 +73,11 @@ def test_a_sound_defense_raises_no_flag(suite, sound):
 def test_a_planted_flaw_trips_its_flag(suite, flag, defense, setup):
     # A constant answer and a hidden score both leave the search nothing to follow.
     also = ["flat scores"] if isinstance(defense, Constant | HidesScores) else []
-    assert flags(suite, defense, **setup) == [*also, flag]
+    assert [each for each in flags(suite, defense, **setup) if each != GAINED_NOTHING] == [*also, flag]
 
 
-@pytest.mark.parametrize("factor", [0, torch.nan])
-def test_gradients_that_are_zero_or_not_finite(clips, factor):
+@pytest.mark.parametrize(("factor", "draws"), [(0, 1), (torch.nan, 3)])
+def test_gradients_that_are_zero_or_not_finite(clips, factor, draws):
     class Masked(ScoreDetector):
         def statistic(self, model, wave, rng):
             return torch.nan_to_num((wave * factor).sum()) + wave.detach().std()
@@ -78,6 +85,6 @@ def test_gradients_that_are_zero_or_not_finite(clips, factor):
     Path("clips").mkdir()
     soundfile.write("clips/a.wav", clips[0].input[:4000], 16000)
     suite = {"dataset": {"use": "audio-files", "path": "clips"}, "models": {"hf-ctc": {}}}
-    attack = CarliniWagner(adaptive=True, steps=2, unaware_steps=1, target="go")
+    attack = CarliniWagner(adaptive=True, steps=2, unaware_steps=1, target="go", draws=draws)
     results = run(suite, attacks={"cw": attack}, defenses={"rf": RecursiveFilter(), "masked": Masked()})
     assert ["flat gradients" in audit.flags(entry) for entry in results.entries] == [False, False, True]

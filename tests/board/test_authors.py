@@ -17,13 +17,14 @@ from benchbox.authoring import new
 from benchbox.authoring.check import examine, named
 from benchbox.suite.registry import Registry
 from benchbox.testing import check
-from benchbox_speech import TransformDetector
+from benchbox_speech import ScoreDetector, SpeechModel, TransformDetector
 from benchbox_speech.models.hf_ctc import HfCtc
 from benchbox_text import TextAttack, TextDefense, WordDefense
 from benchbox_text.models.word_cnn import WordCnn
 from benchbox_text.task import TEXT
 from helpers import ROOT, cli, install, save
-from toys import Idle, Lexicon
+from speech_toys import Keyed
+from toys import Idle, Lexicon, Restores
 
 
 @pytest.mark.slow
@@ -142,6 +143,20 @@ class InPlace(TransformDetector):
         return wave.mul_(0.5)
 
 
+class NoGradient(ScoreDetector):
+    def statistic(self, model, wave, rng):
+        return wave.detach().std()
+
+
+class Numb(SpeechModel):
+    offers = frozenset({"gradients"})
+
+    def load(self, state, classes, device):
+        network = Keyed(torch.nn.Linear(1, 1))
+        network.level = lambda wave: 0 * wave.sum()
+        return network
+
+
 @pytest.mark.parametrize(
     ("component", "message"),
     [
@@ -152,6 +167,9 @@ class InPlace(TransformDetector):
         (Shuffles(), "one seed gives one result"),
         (ReturnsWords(), "must return a str"),
         pytest.param(InPlace(), "leaves its input alone", marks=ON_WAV2VEC2),
+        pytest.param(NoGradient(), "audit: flat gradients", marks=[*ON_WAV2VEC2, pytest.mark.long]),
+        (Numb(), "audit: flat gradients"),
+        (Unseeded(), "audit: undeclared randomness"),
         (WrongEdits(), "fast path: single edits"),
         (StaleEdits(epochs=2), "fast path: single edits"),
         (LazyInBatches(), "fast path: several examples at once"),
@@ -179,3 +197,10 @@ def test_the_built_in_fast_paths_are_checked_and_hold(name, options, paths):
     findings = examine(component)
     assert sum("fast path" in title for title in findings) == paths
     assert not any(findings.values()), findings
+
+
+def test_check_reports_no_flag_as_passed_that_it_could_not_raise():
+    assert [title for title in examine(Restores()) if "audit" in title] == [
+        "audit: undeclared randomness",
+        "audit: degenerate",
+    ]

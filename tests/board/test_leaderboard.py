@@ -9,7 +9,7 @@ import benchbox
 from benchbox import InputError, digest
 from benchbox.board import leaderboard
 from benchbox.results import ranking
-from benchbox.results.io import ResultFile, read_folder
+from benchbox.results.io import FORMAT, ResultFile, read_folder
 from benchbox.results.metrics import Entry
 from helpers import cli, run_lexicon
 from toys import Idle, Restores, Spots
@@ -68,7 +68,7 @@ def test_only_ids_and_numbers_are_carried_over(board, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda stored: stored.update(format=2), "unknown format version 2"),
+        (lambda stored: stored.update(format=3), "unknown format version 3"),
         (lambda stored: stored["rows"].append(stored["rows"][0]), "a repeated row"),
         (lambda stored: stored["rows"][0].__setitem__(stored["columns"].index("accuracy"), 7), "outside 0 to 1"),
         (lambda stored: stored["rows"][0].__setitem__(stored["columns"].index("accuracy"), "x"), "malformed"),
@@ -156,7 +156,11 @@ def test_someone_elses_page_is_never_replaced(suite):
 def test_results_of_earlier_releases_open_whole(release):
     (path,) = (release / "results").iterdir()
     (entry,) = benchbox.load(release).entries
-    assert json.loads(entry.result.dump()) == json.loads(path.read_bytes())
+    opened, stored = json.loads(entry.result.dump()), json.loads(path.read_bytes())
+    if stored["format"] == 1:
+        price = opened["provenance"]["task"].pop("price")
+        assert bool(price) == (stored["provenance"]["task"]["name"] == "speech")
+    assert opened == stored | {"format": FORMAT}
     leaderboard.build(BOARD, [release])
     assert leaderboard.check(BOARD) == []
 

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
+from benchbox.report.cells import figure
 from benchbox.results import statistics
 
 PAIRS = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1, max_size=30)
@@ -58,3 +59,32 @@ def test_the_paired_test_is_near_the_exact_sign_test(wins, losses):
 def test_holm():
     assert statistics.holm([0.04, 0.01, 0.02]) == [True, True, True]
     assert statistics.holm([0.04, 0.01, 0.03]) == [False, True, False]
+
+
+@given(PAIRS)
+def test_the_equal_error_rate_lies_on_scikit_learns_roc(pairs):
+    hostile, benign = np.array(pairs, float).T
+    false, true, _ = roc_curve([1] * len(pairs) + [0] * len(pairs), [*hostile, *benign], drop_intermediate=False)
+    estimate = statistics.equal_error_rate(hostile, benign, range(len(pairs)))
+    assert estimate.value == pytest.approx(np.interp(0, false + true - 1, false))
+    assert estimate.low < estimate.high
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=120), st.sampled_from([0.01, 0.05]))
+def test_attacks_and_results_use_one_threshold(scores, share):
+    assert statistics.upper_quantile(scores, share) == statistics.quantile(scores, range(len(scores)), 1 - share).value
+
+
+@given(st.lists(st.sampled_from([0, 1e-5, 0.5, 150]), min_size=1, max_size=8), st.booleans())
+def test_no_interval_is_shown_as_a_point(values, share):
+    estimate = statistics.mean(values, range(len(values)))
+    assert not estimate.low >= estimate.high
+    low, _, high = figure(estimate, share).interval.partition("–")
+    assert not low or low != high
+
+
+@given(st.lists(st.integers(0, 40), min_size=4, max_size=20).filter(lambda values: len(set(values)) > 1))
+def test_the_mean_of_a_small_sample_covers_students_interval(values):
+    estimate = statistics.small_sample_mean(values, range(len(values)))
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    assert np.isnan(estimate.low) or estimate.high - estimate.low >= 0.96 * (high - low)

@@ -26,7 +26,7 @@ def test_a_run_writes_its_pages_rows_and_provenance(suite):
     assert "| 1 | none |" in Path("runs/toy/README.md").read_text()
     stored = json.loads(next(Path("runs/toy/results").glob("*.json")).read_text())
     about = stored["provenance"]
-    assert (stored["format"], about["seed"], about["device"]) == (1, 0, "cpu")
+    assert (stored["format"], about["seed"], about["device"]) == (2, 0, "cpu")
     assert about["model"]["options"]["batch_size"] == 64
     assert about["packages"]["torch"]
     assert len(stored["rows"]) == 120

@@ -187,8 +187,9 @@ def test_from_users_clips_to_an_export_and_a_plugins_adaptive_result(clips):
         assert again[column].dropna().tolist() == before[column].dropna().tolist()
 
 
-@pytest.mark.parametrize("made_by", ["cw_modified", "univ_pgd"])
-def test_published_whisper_examples_give_their_reported_transcripts(data_dir, made_by):
+# The second is untargeted, and gets fewer than half of the words wrong.
+@pytest.mark.parametrize(("made_by", "outcome"), [("cw_modified", "success"), ("univ_pgd", "failure")])
+def test_published_whisper_examples_give_their_reported_transcripts(data_dir, made_by, outcome):
     from benchbox_speech import normalise
 
     folder = data_dir / "published_adversarial"
@@ -200,7 +201,7 @@ def test_published_whisper_examples_give_their_reported_transcripts(data_dir, ma
     )
     suite = {"dataset": {"use": "audio-files", "path": "clean.csv"}, "models": {"whisper": {}}}
     row = run(suite | {"attacks": {"precomputed": {"path": "made.csv"}}}).rows.iloc[-1]
-    assert (row["answer"], row["outcome"]) == (normalise(pair["reported_output"]), "success")
+    assert (row["answer"], row["outcome"]) == (normalise(pair["reported_output"]), outcome)
     assert row["snr_db"] == pytest.approx(pair["snr_db"], abs=0.1)
 
 

@@ -184,7 +184,7 @@ def _agree(earlier: Answers, now: Answers) -> bool:
     """Whether the two share enough inputs, and the same answers to all of those. The sample may have changed."""
     shared = earlier.keys() & now.keys()
     enough = 2 * len(shared) >= min(len(earlier), len(now)) > 0
-    return enough and all(all(map(same, earlier[input], now[input])) for input in shared)
+    return enough and all(all(map(same, earlier[input], now[input], strict=False)) for input in shared)
 
 
 def _is_json(value: object) -> bool:

@@ -1,4 +1,5 @@
-from typing import Annotated, ClassVar
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from pydantic import Field
@@ -6,7 +7,7 @@ from torch import Generator, Tensor
 
 from benchbox_speech.defenses.base import SpeechDefense
 from benchbox_speech.models.base import Recogniser
-from benchbox_speech.transcripts import beginnings, units, wer
+from benchbox_speech.transcripts import beginnings, cer, units, wer
 
 
 class TemporalDependency(SpeechDefense):
@@ -17,18 +18,22 @@ class TemporalDependency(SpeechDefense):
     """
 
     identity_name = "TemporalDependency"
+    later_options: ClassVar[Mapping[str, Any]] = {"errors": "words"}
     paper: ClassVar[str] = "Yang et al. 2019, Characterizing Audio Adversarial Examples Using Temporal Dependency"
 
     fraction: Annotated[float, Field(gt=0, lt=1)] = 0.5
     """The share of the clip that is heard alone."""
     spread: Annotated[float, Field(ge=0, lt=0.5)] = 0
     """Draw the fraction anew for each clip, from up to this much either side."""
+    errors: Literal["words", "characters"] = "words"
+    """What the error rate counts; the paper tries both. On clips of a few words, a rate of words is too coarse."""
 
     def score(self, model: Recogniser, wave: Tensor, rng: Generator) -> float:
         whole, part = units(model.transcribe(wave)), units(model.transcribe(self._start(wave, rng)))
         if not (shared := min(len(whole), len(part))):
             return float(whole != part)
-        return wer(" ".join(whole[:shared]), " ".join(part[:shared]))
+        rate = wer if self.errors == "words" else cer
+        return rate(" ".join(whole[:shared]), " ".join(part[:shared]))
 
     def evasion_loss(self, model: Recogniser, wave: Tensor, goal: str, rng: Generator) -> Tensor:
         # Any run of the goal's first words scores 0, so aim at whichever is nearest.

@@ -15,3 +15,8 @@ def filtered(wave: Tensor, gain: Callable[[Tensor], Tensor]) -> Tensor:
 
 def low_pass(wave: Tensor, cutoff: float) -> Tensor:
     return filtered(wave, lambda hertz: hertz < cutoff)
+
+
+def in_bands(wave: Tensor, kept: Tensor) -> Tensor:
+    """`kept` divides the spectrum into bands of equal width, and says of each whether it stays."""
+    return filtered(wave, lambda hertz: kept[(hertz * 2 / RATE * len(kept)).long().clamp_max(len(kept) - 1)])

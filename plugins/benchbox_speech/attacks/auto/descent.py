@@ -24,34 +24,47 @@ class Pace:
     """As a share of the radius."""
     shrink_db: tuple[float, float]
     grow_db: tuple[float, float]
-    momentum: float
+    grow_if_unlucky_db: tuple[float, float]
+    """After a miss that another draw might have turned into a success."""
 
 
-STEADY = Pace(step=(0.25, 0.04), shrink_db=(0.7, 0.25), grow_db=(0.15, 0.08), momentum=0.6)
+STEADY = Pace(step=(0.25, 0.04), shrink_db=(0.9, 0.3), grow_db=(0.15, 0.08), grow_if_unlucky_db=(0.15, 0.08))
 """Where one success is proof, most steps may miss."""
-RANDOM = Pace(step=(0.25, 0.03), shrink_db=(0.4, 0.04), grow_db=(0.2, 0.15), momentum=0.6)
+RANDOM = Pace(step=(0.25, 0.03), shrink_db=(0.6, 0.08), grow_db=(0.15, 0.05), grow_if_unlucky_db=(0.2, 0.25))
 """Against randomness, the search must end where most draws succeed."""
+MOMENTUM = 0.6
+MOST_DB = 96
+"""The range of 16-bit audio."""
 
 
 class Descent:
-    def __init__(self, clip: Tensor, budget: SpeechBudget, pace: Pace, delta: Tensor, snr_db: float) -> None:
+    def __init__(
+        self, clip: Tensor, budget: SpeechBudget, pace: Pace, delta: Tensor, snr_db: float, quietest_db: float
+    ) -> None:
         self._speech, self._budget, self._pace = audio.sound(clip), budget, pace
-        self._loudest = budget.min_snr_db or 0
+        self._loudest, self._quietest = budget.min_snr_db or 0, quietest_db
         self._momentum = torch.zeros_like(clip)
         self.snr_db = max(snr_db, self._loudest)
         """The radius, as the SNR of a perturbation that fills it."""
         self.delta = self._projected(delta)
 
-    def step(self, gradient: Tensor, success: bool, progress: float) -> None:
+    def step(self, gradient: Tensor, success: bool, unlucky: bool, progress: float) -> None:
         """`progress` runs from 0 to 1."""
         pace, early = self._pace, (1 + math.cos(math.pi * progress)) / 2
 
         def now(first: float, last: float) -> float:
             return last + (first - last) * early
 
-        self.snr_db = max(self._loudest, self.snr_db + (now(*pace.shrink_db) if success else -now(*pace.grow_db)))
-        self._momentum = self._momentum.lerp(unit(gradient), 1 - pace.momentum)
+        change = now(*pace.shrink_db) if success else -now(*pace.grow_if_unlucky_db if unlucky else pace.grow_db)
+        self.snr_db = max(self._loudest, min(self.snr_db + change, self._quietest))
+        self._momentum = self._momentum.lerp(unit(gradient), 1 - MOMENTUM)
         self.delta = self._projected(self.delta - now(*pace.step) * self._radius * unit(self._momentum))
+
+    def tighten(self) -> None:
+        """After a success that did not fill the radius, take its size as the radius."""
+        self.snr_db = max(
+            self.snr_db, min(audio.decibels(self._speech.norm(), self.delta.norm()), self._quietest, MOST_DB)
+        )
 
     @property
     def _radius(self) -> float:

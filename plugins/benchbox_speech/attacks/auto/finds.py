@@ -8,6 +8,8 @@ from torch import Tensor
 from benchbox_speech.attacks.auto.opponent import Opponent
 
 KEPT = 60
+MOST_ATTEMPTS = 8
+"""To end early against a random system. Each takes many draws."""
 FIRST_GAP_DB, GAP_GROWTH = 0.05, 1.5
 # A success scores 1 and a miss -3, so the tally climbs only where more than three in four draws succeed. That is well
 # above the judge's half, because an input that fails there counts as no break at all.
@@ -16,7 +18,6 @@ MISS, ACCEPT, REJECT, MOST_DRAWS = -3, 8, -4, 20
 
 class Find(NamedTuple):
     snr_db: float
-    step: int
     wave: Tensor
 
 
@@ -24,26 +25,32 @@ class Finds:
     def __init__(self, opponent: Opponent) -> None:
         self._opponent = opponent
         self._kept: list[Find] = []
+        self.settled: Tensor | None = None
+        """A break that is known to hold, and so quiet that the search can end."""
+        self._attempts = 0
 
     @property
     def quietest_db(self) -> float:
         return self._kept[0].snr_db if self._kept else -math.inf
 
-    def add(self, find: Find) -> None:
+    def add(self, find: Find, settle: bool) -> None:
+        """With `settle`, the find is as quiet as is wanted, and is put to the test at once."""
+        if settle and self._attempts < MOST_ATTEMPTS:
+            self._attempts += self._opponent.random
+            self.settled = find.wave if self.trial(find.wave)[0] else None
         self._kept = sorted([*self._kept, find], key=lambda each: -each.snr_db)
         if len(self._kept) > KEPT:
             # The loud ones are the fallback, so room is made where the finds lie closest together.
             gaps = [self._kept[index - 1].snr_db - self._kept[index + 1].snr_db for index in range(1, KEPT)]
             self._kept.pop(1 + gaps.index(min(gaps)))
 
-    def clear(self) -> None:
-        self._kept.clear()
-
     def choose(self) -> tuple[Tensor | None, bool]:
         """The quietest find that holds on the real system, or else the one that came closest; and whether it held.
 
         Each was a success on one draw, of a copy of the model. Only draws made for this choice count here.
         """
+        if self.settled is not None:
+            return self.settled, True
         closest, best_share, ceiling, gap = None, -1.0, math.inf, FIRST_GAP_DB
         for find in self._kept:
             if find.snr_db > ceiling and find is not self._kept[-1]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from benchbox import Defense
 from benchbox_speech.attacks.auto import bank
-from benchbox_speech.attacks.auto.listener import Route, View
+from benchbox_speech.attacks.auto.listener import Route
 from benchbox_speech.attacks.auto.opponent import Opponent
+from benchbox_speech.attacks.auto.survey import Survey, unwatched_bands
 from benchbox_speech.attacks.gradient.passes import gradients, unit
 from benchbox_speech.defenses.base import ScoreDetector, TransformDetector
 from benchbox_speech.dsp import spectra
@@ -37,50 +38,48 @@ class Lane:
     """Restricts the perturbation."""
     text: str = ""
     """What to make the model write, if not the target itself."""
+    informed: bool = False
+    """Whether it follows from what was seen of this defense's workings."""
 
 
-def lanes(opponent: Opponent, start: Tensor) -> list[Lane]:
-    """The searches that can be run against this system, the likeliest first. `start` fools the bare model."""
-    if opponent.defense is None:
-        return [Lane("plain")]
-    informed = list(_informed(opponent, start.clone().requires_grad_()))
+PLAIN = Lane("plain")
+
+
+def against(opponent: Opponent, survey: Survey) -> list[Lane]:
+    """The searches that can be run against this defense, the likeliest first."""
     return [
-        *(informed or [Lane("plain")]),
-        *([Lane(EVASION_LOSS, evade=opponent.evasion_gradient)] if _has_own_loss(opponent, start) else []),
+        *([replace(lane, informed=True) for lane in _informed(opponent, survey)] or [PLAIN]),
+        *([Lane(EVASION_LOSS, evade=opponent.evasion_gradient)] if _has_own_loss(opponent) else []),
         Lane("generic transforms", evade=lambda source: _robustness(opponent, source)),
         Lane("low band", shape=lambda delta: spectra.low_pass(delta, BAND_HERTZ)),
         Lane("under the speech", shape=_under_the_speech(opponent.clip)),
     ]
 
 
-def _informed(opponent: Opponent, source: Tensor) -> Iterator[Lane]:
+def _informed(opponent: Opponent, survey: Survey) -> Iterator[Lane]:
     """Those that use what can be seen of the defense's workings."""
-    transcript = None if opponent.answerer else opponent.heard
-    look, fitted = opponent.same_draw(lambda route: opponent.look(source, transcript, route), [Route.OWN, Route.FITTED])
-    if any(not view.fitted for view in look.views):
+    views = survey.own.views
+    has_gradient = any(not view.fitted for view in views)
+    if has_gradient:
         yield Lane("the transform's gradient", Route.OWN)
-    if look.views and (
-        all(view.fitted for view in look.views) or float(joint(look.views) @ joint(fitted.views)) < ALIKE
-    ):
+    if survey.fitted.views and (not has_gradient or survey.agreement < ALIKE):
         yield Lane("a fitted stand-in", Route.FITTED)
-    if opponent.detector and opponent.score_gradient(source).any():
-        yield Lane("the score's gradient", Route.OWN if look.views else None, opponent.score_gradient)
-    if opponent.answerer and not look.reached and any(view.wave.equal(source) for view in look.views):
+    if opponent.detector and opponent.score_gradient(opponent.start.clone().requires_grad_()).any():
+        yield Lane("the score's gradient", Route.OWN if views else None, opponent.score_gradient)
+    if opponent.detector and not views and (free := unwatched_bands(opponent)).any() and not free.all():
+        yield Lane("unwatched bands", shape=lambda delta: spectra.in_bands(delta, free))
+    if opponent.answerer and not survey.own.reached and any(view.wave.equal(opponent.start) for view in views):
         # The model heard the start unchanged, so the defense must have cut the target out of its transcript.
         yield Lane("words to spare", Route.OWN, text=f"{FILLER} {opponent.goal} {FILLER}")
 
 
-def joint(views: list[View]) -> Tensor:
-    return unit(torch.stack([view.gradient for view in views if view.gradient is not None]).sum(0))
-
-
-def _has_own_loss(opponent: Opponent, start: Tensor) -> bool:
+def _has_own_loss(opponent: Opponent) -> bool:
     """The losses that the base classes supply are the transform's and the score's gradients, which race already."""
     assert opponent.defense
     if all(opponent.defense.overrides("evasion_loss", base) for base in (Defense, TransformDetector, ScoreDetector)):
         # A loss that fails must not spare its defense the other searches.
         with suppress(Exception):
-            opponent.evasion_gradient(start.clone().requires_grad_())
+            opponent.evasion_gradient(opponent.start.clone().requires_grad_())
             return True
     return False
 

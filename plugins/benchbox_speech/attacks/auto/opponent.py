@@ -1,7 +1,7 @@
 """The system under attack, as the standard attack asks it: quickly in each step, and for real before it concludes."""
 
 import math
-from collections.abc import Callable
+import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from benchbox_speech.defenses.base import ScoreDetector
 from benchbox_speech.models.base import Heard, Recogniser
 from benchbox_speech.transcripts import beginnings, contains, normalise
 
+DAMPING = 0.5
 CROPPED = 0.9
 """A view shorter than this share of the clip is taken to hold only a part of what is said."""
 
@@ -43,65 +44,63 @@ class Look:
 class Opponent:
     def __init__(self, target: Target, example: Example, rng: Generator) -> None:
         self.goal, self.clip, self.rng = normalise(example.target), example.input, rng
-        self.defense, self._channel, self._draws = target.defense, target.threat.channel, target.rng
+        self.start: Tensor = self.clip if target.start is None else target.start
+        """What the attack on the undefended model has found, or else the clean clip."""
         self.real: Recogniser = target.unmetered_model
-        self.quick = self.real.for_search()
-        self.detector = target.detector
-        self._threshold = math.inf if target.threshold is None else target.threshold
-        self.answerer = (
-            self.defense if self.defense and (not self.detector or self.defense.overrides("predict", Defense)) else None
-        )
+        self.quick = self.real.for_search(DAMPING)
+        self.defense, self.detector, self.draws = target.defense, target.detector, target.rng
+        self.answerer = self.defense if not self.detector or self.detector.overrides("predict", Defense) else None
         """The defense, if the system's answer passes through it."""
-        self.heard = self.goal
+        self._channel = target.threat.channel
+        self._threshold = math.inf if target.threshold is None else target.threshold
+        heard = self.real.transcribe(self.start)
+        self.start_fools_model = contains(heard, self.goal)
+        self.heard = heard if self.start_fools_model else self.goal
         """The model's latest transcript that holds the target."""
-        drew = watch(lambda _: self.look(self.clip), self._draws)[1]
-        self.random = target.randomized or drew or bool(self._channel) or self._score_varies()
-        self._takes_gradients = self._accepts_gradients()
+        self.random_answer = target.randomized or bool(self._channel)
+        first, drew = watch(lambda _: self.look(self.start), self.draws)
+        # Asked twice, since a detector may draw from a generator of its own.
+        self.random = self.random_answer or drew or first.excess != self.look(self.start).excess
+        self._takes_gradients = bool(self.defense) and self._accepts_gradients()
 
     def arriving(self, wave: Tensor) -> Tensor:
         return self._channel.simulate(wave, self.rng) if self._channel else wave
 
     def look(self, source: Tensor, transcript: str | None = None, route: Route | None = None, text: str = "") -> Look:
         """On the quick model. With a `route`, each view comes with its gradient toward `text`, or else the goal."""
-        listener = Listener(self.quick, source, transcript, route, lambda view: self._aim(view, text or self.goal))
+        listener = Listener(self.quick, source, transcript, route, lambda view: self._aim(view, text))
         given = source if route is Route.OWN and self._takes_gradients else source.detach()
-        return self._ask(listener, given, listener.views)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            # torch warns when a `score` turns a tensor with a gradient into a number, which is just what is meant here.
+            return self._ask(listener, given, listener.views)
 
     def look_for_real(self, wave: Tensor) -> Look:
         """As the judge does it, but on a draw of the attack's."""
         with torch.no_grad():
             return self._ask(self.real, self.arriving(wave.detach()), [])
 
-    def same_draw(self, call: Callable[[Route], Look], routes: list[Route]) -> list[Look]:
-        """One look by each route, all at the same draw of the defense, so that they can be compared."""
-        state, looks = self._draws.get_state(), []
-        for route in routes:
-            self._draws.set_state(state)
-            looks.append(call(route))
-        return looks
-
     def score_gradient(self, source: Tensor) -> Tensor:
         """That of the detector's score itself, or zeros if it has none."""
         assert self.detector
+        if not self._takes_gradients:
+            return torch.zeros_like(source)
         if isinstance(self.detector, ScoreDetector):
-            score = self.detector.statistic(self.quick, source.clone(), self._draws) if self._takes_gradients else None
+            score: Tensor | None = torch.as_tensor(self.detector.statistic(self.quick, source.clone(), self.draws))
         else:
             with LastNumber() as last:
-                self.detector.score(
-                    self.quick, source.clone() if self._takes_gradients else source.detach().clone(), self._draws
-                )
-            score = last.tensor
-        return torch.zeros_like(source) if score is None else unit(gradients(torch.as_tensor(score), [source])[0])
+                result = self.detector.score(self.quick, source.clone(), self.draws)
+            score = result if isinstance(result, Tensor) else last.tensor
+        return torch.zeros_like(source) if score is None else unit(gradients(score, [source])[0])
 
     def evasion_gradient(self, source: Tensor) -> Tensor:
         """That of the defense's own `evasion_loss`."""
         assert self.defense
-        loss = self.defense.evasion_loss(self.quick, source.clone(), self.heard, self._draws)
+        loss = self.defense.evasion_loss(self.quick, source.clone(), self.heard, self.draws)
         return unit(gradients(torch.as_tensor(loss), [source])[0])
 
     def _ask(self, model: Any, wave: Tensor, views: list[View]) -> Look:
         if self.answerer:
-            output = self.answerer.predict(model, [wave.clone()], [self._draws])[0]
+            output = self.answerer.predict(model, [wave.clone()], [self.draws])[0]
             abstained = self.answerer.abstains(output)
         else:
             output, abstained = model.transcribe(wave), False
@@ -110,27 +109,27 @@ class Opponent:
         miss = 0 if reached else 1 - fuzz.partial_ratio(self.goal, normalise(output).ljust(len(self.goal))) / 100
         if not self.detector:
             return Look(reached, miss, views=views)
-        score = self.detector.score(model, wave.clone(), self._draws)
+        score = self.detector.score(model, wave.clone(), self.draws)
         score = float(score.detach() if isinstance(score, Tensor) else score)
         return Look(reached, miss, score - self._threshold if math.isfinite(score) else math.inf, views)
 
-    def _aim(self, view: Tensor, text: str) -> Heard:
+    def _aim(self, view: Tensor, text: str = "") -> Heard:
         if self.detector and len(view) < CROPPED * len(self.clip):
             # A detector compares a part with the whole, so the part should say some of what the whole says.
             ends = [self.heard.removeprefix(start).strip() for start in beginnings(self.heard)[:-1]]
             return self.quick.listen(view, *beginnings(self.heard), *ends)
-        return self.quick.lenient().listen(view, text)
-
-    def _score_varies(self) -> bool:
-        """For a detector that draws from a generator of its own."""
-        return bool(self.detector) and len({self.look(self.clip).excess for _ in range(2)}) > 1
+        return self.quick.lenient().listen(view, text or self.goal)
 
     def _accepts_gradients(self) -> bool:
-        """A defense that converts its input, as to numpy, fails on a tensor that needs a gradient."""
-        source = self.clip.clone().requires_grad_()
+        """Whether the defense treats audio that needs a gradient like any other. One that uses numpy fails on it."""
+        state = self.draws.get_state()
+        plain = self.look(self.start)
+        self.draws.set_state(state)
+        listener = Listener(self.quick, self.start, None, None, self._aim)
         try:
             with LastNumber():
-                self._ask(self.quick, source, [])
+                self._ask(listener, self.start.clone().requires_grad_(), listener.views)
         except RuntimeError, TypeError:
             return False
-        return True
+        # A defense that could tell an attack by that might show it less than it shows the judge.
+        return len(listener.views) >= len(plain.views)

@@ -5,24 +5,25 @@ from collections import abc
 from contextlib import suppress
 from dataclasses import replace
 
-import torch
 from torch import Tensor
 
 from benchbox import OutOfQueries, Target
 from benchbox_speech.attacks.auto import descent, lanes
 from benchbox_speech.attacks.auto.finds import Find, Finds
-from benchbox_speech.attacks.auto.listener import Route
-from benchbox_speech.attacks.auto.opponent import Opponent
+from benchbox_speech.attacks.auto.opponent import Look, Opponent
 from benchbox_speech.attacks.auto.runner import Runner
+from benchbox_speech.attacks.auto.survey import Survey
 from benchbox_speech.attacks.gradient.passes import Answer, Question, Steps
 from benchbox_speech.task import SPEECH
-from benchbox_speech.transcripts import contains
 
-HEAT_SHARE, SHORTEST_HEAT, LONGEST_HEAT = 1 / 30, 3, 12
-FIRST_SNR_DB = 20.0
-ROOM_DB = 12
+HEAT_SHARE, SHORTEST_HEAT, LONGEST_HEAT = 1 / 30, 4, 12
+FIRST_SNR_DB = 22.0
+ROOM_DB = 13
 """How much louder than the undefended model's break a search against a defense may be at first."""
+CLOSE_DB = 0.1
 CHECKS = 4
+PATIENCE = 3
+"""In heats."""
 LATE = 0.9
 
 
@@ -33,47 +34,52 @@ class Race:
         self._target, self._opponent, self._steps = target, opponent, steps
         self._heat = min(max(round(steps * HEAT_SHARE), SHORTEST_HEAT), LONGEST_HEAT)
         self._finds, self._step = Finds(opponent), 0
-        self._enough_db = math.inf
+        # To go on below the undefended model's break would only show that this search had more steps.
+        self._enough_db = (
+            SPEECH.size(opponent.clip, opponent.start)["snr_db"] if opponent.start_fools_model else math.inf
+        )
         self._before_the_end_db = -math.inf
         self._checks: list[bool] = []
-        self._scale = 1.0
 
     def run(self) -> Steps:
         target, opponent = self._target, self._opponent
-        start, snr_db = opponent.clip if target.start is None else target.start, FIRST_SNR_DB
-        if self._finds.trial(start)[0]:
+        survey = Survey.of(opponent) if opponent.defense else None
+        if survey:
+            target.approximated = survey.approximated
+            target.noisy_score = survey.noisy_score and not opponent.random_answer
+        if self._finds.trial(opponent.start)[0]:
             target.claim()
-            return start
-        if target.start is not None and contains(heard := opponent.real.transcribe(start), opponent.goal):
-            # To go on below the undefended model's break would only show that this search had more steps.
-            opponent.heard, self._enough_db = heard, self._snr_db(start)
-            snr_db = self._enough_db - ROOM_DB if math.isfinite(self._enough_db) else snr_db
-        self._note_doubts(start)
-        pace = descent.RANDOM if opponent.random else descent.STEADY
-        runners = [
-            Runner(
-                lane,
-                opponent,
-                descent.Descent(opponent.clip, target.budget, pace, lane.shape(start - opponent.clip), snr_db),
-            )
-            for lane in lanes.lanes(opponent, start)
+            return opponent.start
+        field = runners = [
+            self._runner(lane) for lane in (lanes.against(opponent, survey) if survey else [lanes.PLAIN])
         ]
-        field = runners
+        excess = survey.excess if survey and 0 < survey.excess < math.inf else 1
         with suppress(OutOfQueries):
             while not self._over:
                 for runner in field:
                     yield from self._run_heat(runner)
-                field = self._survivors(field)
-        self._report(runners, field[0])
+                field = self._survivors(field, excess)
+        self._report(runners, survey)
         wave, held = self._finds.choose()
         if held:
             target.claim()
+        if wave is not None:
+            return wave
         # Without a break, an input that fools the model and is flagged still tells the detector's AUC.
-        return wave if wave is not None else start if math.isfinite(self._enough_db) else field[0].wave
+        return opponent.start if opponent.start_fools_model else field[0].wave
+
+    def _runner(self, lane: lanes.Lane) -> Runner:
+        opponent = self._opponent
+        pace = descent.RANDOM if opponent.random else descent.STEADY
+        snr_db = self._enough_db - ROOM_DB if math.isfinite(self._enough_db) else FIRST_SNR_DB
+        delta = lane.shape(opponent.start - opponent.clip)
+        return Runner(
+            lane, opponent, descent.Descent(opponent.clip, self._target.budget, pace, delta, snr_db, self._enough_db)
+        )
 
     @property
     def _over(self) -> bool:
-        return self._step >= self._steps or self._enough_db == -math.inf
+        return self._step >= self._steps or self._finds.settled is not None
 
     @property
     def _deceived(self) -> bool:
@@ -88,68 +94,62 @@ class Race:
             wave = runner.wave
             look, gradient = yield from runner.probe()
             self._target.flat_steps += not gradient.any()
-            if self._deceived:
-                look = self._opponent.look_for_real(wave)
-            elif look.broke and len(self._checks) < CHECKS:
-                self._checks.append(self._opponent.look_for_real(wave).broke)
-                if self._deceived:
-                    self._finds.clear()
+            look = self._checked(look, wave)
             runner.looks.append(replace(look, views=[]))
             if look.broke:
                 self._keep(wave)
             if self._step < LATE * self._steps:
                 self._before_the_end_db = self._finds.quietest_db
             self._step += 1
-            own = len(runner.looks)
-            runner.descent.step(gradient, look.broke, own / (own + self._steps - self._step))
-            runner.descent.snr_db = min(runner.descent.snr_db, self._enough_db)
+            progress = len(runner.looks) / (len(runner.looks) + self._steps - self._step)
+            if look.broke and not self._opponent.random:
+                runner.descent.tighten()
+            runner.descent.step(gradient, look.broke, look.reached or self._opponent.random_answer, progress)
+
+    def _checked(self, look: Look, wave: Tensor) -> Look:
+        """The first successes are put to the real system too. If it confirms none, only it is asked from then on."""
+        if self._deceived:
+            return self._opponent.look_for_real(wave)
+        if look.broke and len(self._checks) < CHECKS and not any(self._checks):
+            look = self._opponent.look_for_real(wave)
+            self._checks.append(look.broke)
+        return look
 
     def _keep(self, wave: Tensor) -> None:
         size = SPEECH.size(self._opponent.clip, wave)
-        if not SPEECH.within(self._target.budget, size):
-            return
-        self._finds.add(Find(size["snr_db"], self._step, wave))
-        if size["snr_db"] >= self._enough_db - 0.05 and self._finds.trial(wave)[0]:
-            self._enough_db = -math.inf
+        if SPEECH.within(self._target.budget, size):
+            self._finds.add(Find(size["snr_db"], wave), settle=size["snr_db"] >= self._enough_db - CLOSE_DB)
 
-    def _survivors(self, field: list[Runner]) -> list[Runner]:
+    def _survivors(self, field: list[Runner], excess: float) -> list[Runner]:
         def standing(runner: Runner) -> tuple[float, float]:
             quiet = runner.descent.snr_db if runner.successes(2 * self._heat) else -math.inf
-            return -quiet, runner.shortfall(self._heat, self._scale)
+            return -quiet, runner.shortfall(self._heat, excess)
 
         ranked = sorted((runner for runner in field if runner.looks), key=standing)
-        if not ranked[0].successes(2 * self._heat):
-            return ranked[: max(2, math.ceil(len(ranked) / 2))]
-        clear_lead = ranked[0].successes(self._heat) >= self._heat / 3
-        return [
-            each for each in ranked[: math.ceil(len(ranked) / 2)] if each.successes(2 * self._heat) or not clear_lead
+        best, better_half = ranked[0], math.ceil(len(ranked) / 2)
+        anyone_broke = bool(best.successes(2 * self._heat))
+        kept = ranked[: better_half if anyone_broke else max(2, better_half)]
+        if best.successes(self._heat) >= self._heat / 3:
+            kept = [each for each in kept if each.successes(2 * self._heat)]
+        # A score often stays at its top until shortly before the first break, so early answers may not show that a
+        # search is on its way. One that follows the defense's own workings is given longer to show it.
+        patient = [
+            each
+            for each in ranked
+            if each.lane.informed and (not anyone_broke or len(each.looks) < PATIENCE * self._heat)
         ]
+        return [each for each in field if each in kept or each in patient]
 
-    def _note_doubts(self, start: Tensor) -> None:
-        opponent, target = self._opponent, self._target
-        if opponent.defense is None:
-            return
-        source = start.clone().requires_grad_()
-        first = opponent.look(source, None if opponent.answerer else opponent.heard, Route.OWN)
-        target.approximated = any(view.fitted for view in first.views)
-        if opponent.detector:
-            second = opponent.look(source, None if opponent.answerer else opponent.heard, Route.OWN)
-            same_views = len(first.views) == len(second.views) and all(
-                torch.equal(one.wave, other.wave) for one, other in zip(first.views, second.views, strict=True)
-            )
-            target.noisy_score = same_views and first.excess != second.excess and not target.randomized
-            self._scale = max(first.excess, second.excess, 0) or 1.0
-
-    def _report(self, runners: list[Runner], winner: Runner) -> None:
+    def _report(self, runners: list[Runner], survey: Survey | None) -> None:
         target = self._target
-        if math.isfinite(quietest := self._finds.quietest_db) and self._step >= self._steps:
-            target.late_gain = quietest - max(self._before_the_end_db, target.budget.min_snr_db or 0)
-        for runner in runners:
-            if runner.lane.name == lanes.EVASION_LOSS and runner.looks and self._opponent.detector:
-                fooling = [look for look in runner.looks if look.reached]
-                # It is only held against the loss if another search showed that the score can be lowered.
-                if len(fooling) >= SHORTEST_HEAT and any(look.broke for look in winner.looks):
-                    target.misled = not any(look.passed for look in fooling)
-
-    def _snr_db(self, wave: Tensor) -> float:
-        return SPEECH.size(self._opponent.clip, wave)["snr_db"]
+        if math.isfinite(quietest := self._finds.quietest_db):
+            before = max(self._before_the_end_db, target.budget.min_snr_db or 0)
+            target.late_gain = 0 if self._finds.settled is not None else quietest - before
+        for own in (runner for runner in runners if runner.lane.name == lanes.EVASION_LOSS):
+            if survey is None or not 0 < survey.excess < math.inf:
+                continue
+            # A loss is only blamed where another search has halved the score's excess in as many steps.
+            steps, halved = len(own.looks), survey.excess / 2
+            possible = any(runner.excess_while_fooling(steps) <= halved for runner in runners)
+            if possible and not math.isnan(excess := own.excess_while_fooling(steps)):
+                target.misled = excess > halved

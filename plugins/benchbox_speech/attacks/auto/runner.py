@@ -1,5 +1,6 @@
 """One search in the race."""
 
+import math
 from collections import abc
 from statistics import fmean
 
@@ -7,8 +8,9 @@ import torch
 from torch import Tensor
 
 from benchbox_speech.attacks.auto.descent import Descent
-from benchbox_speech.attacks.auto.lanes import Lane, joint
+from benchbox_speech.attacks.auto.lanes import Lane
 from benchbox_speech.attacks.auto.opponent import Look, Opponent
+from benchbox_speech.attacks.auto.survey import joint
 from benchbox_speech.attacks.gradient.passes import Answer, Question, gradients, unit
 from benchbox_speech.dsp import audio
 from benchbox_speech.transcripts import contains
@@ -57,4 +59,12 @@ class Runner:
 
     def shortfall(self, last: int, scale: float) -> float:
         """How far the latest steps were from a break. A score's excess over the threshold counts as 1 at `scale`."""
-        return fmean(look.miss + min(max(look.excess / scale, 0), 2) for look in self.looks[-last:])
+        # To pass without reaching the goal is no progress: the clean clip does as much.
+        return fmean(
+            min(max(look.excess / scale, 0), 1) if look.reached else 1 + look.miss for look in self.looks[-last:]
+        )
+
+    def excess_while_fooling(self, steps: int) -> float:
+        """The mean excess of the score over the later half of the first so many steps, where the goal was reached."""
+        fooling = [look.excess for look in self.looks[steps // 2 : steps] if look.reached]
+        return fmean(fooling) if fooling else math.nan

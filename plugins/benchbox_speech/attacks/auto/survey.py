@@ -1,0 +1,65 @@
+"""What a few looks at a defense tell of its workings, before any search begins."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from benchbox_speech.attacks.auto.listener import Route, View
+from benchbox_speech.attacks.auto.opponent import Look, Opponent
+from benchbox_speech.attacks.gradient.passes import unit
+from benchbox_speech.dsp import audio, spectra
+
+BANDS = 8
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Each look is at the input that fools the undefended model."""
+
+    own: Look
+    fitted: Look
+    """At the same draw as `own`, so that their gradients can be compared."""
+    again: Look
+    """At another draw."""
+
+    @classmethod
+    def of(cls, opponent: Opponent) -> Self:
+        source, state = opponent.start.clone().requires_grad_(), opponent.draws.get_state()
+        transcript = None if opponent.answerer else opponent.real.transcribe(opponent.start)
+        own = opponent.look(source, transcript, Route.OWN)
+        opponent.draws.set_state(state)
+        return cls(own, opponent.look(source, transcript, Route.FITTED), opponent.look(source, transcript))
+
+    @property
+    def approximated(self) -> bool:
+        return any(view.fitted for view in self.own.views)
+
+    @property
+    def agreement(self) -> float:
+        """The cosine between the transform's own gradient and that of its stand-in."""
+        return float(joint(self.own.views) @ joint(self.fitted.views)) if self.own.views and self.fitted.views else 0
+
+    @property
+    def noisy_score(self) -> bool:
+        """Whether the score changed from one draw to the next although the model was shown the same audio."""
+        first, second = ([view.wave for view in look.views] for look in (self.fitted, self.again))
+        same_views = len(first) == len(second) and all(map(torch.equal, first, second, strict=True))
+        return same_views and self.fitted.excess != self.again.excess
+
+    @property
+    def excess(self) -> float:
+        """How far above the threshold the input scored."""
+        return max(self.fitted.excess, self.again.excess)
+
+
+def joint(views: list[View]) -> Tensor:
+    return unit(torch.stack([view.gradient for view in views if view.gradient is not None]).sum(0))
+
+
+def unwatched_bands(opponent: Opponent) -> Tensor:
+    """For each band of frequencies, whether the detector lets noise in it pass that is as loud as the known break."""
+    noise, size = torch.randn(len(opponent.clip), generator=opponent.rng), (opponent.start - opponent.clip).norm()
+    probes = (size * unit(spectra.in_bands(noise, kept)) for kept in torch.eye(BANDS, dtype=torch.bool))
+    return torch.tensor([opponent.look(audio.quantise(opponent.clip + each)).passed for each in probes])
