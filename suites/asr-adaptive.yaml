@@ -9,6 +9,7 @@ models:
 attacks:
   cw: {}
   cw-adaptive: {use: cw, adaptive: true}
+  auto: {}
 defenses:
   td: {}
   rf: {}

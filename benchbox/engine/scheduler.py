@@ -78,7 +78,7 @@ class Scheduler:
     def run(self, workers: Workers, progress: Progress, verbose: bool = False) -> None:
         """Fill in the records of every unit. Where work fails, the record is a `Failure`."""
         for unit in self.doubted:
-            unit.records.clear()
+            unit.forget()
         for unit in self.units if self.fresh else []:
             shutil.rmtree(self.store.checkpoint(unit.job.key), ignore_errors=True)
         running: dict[Future[dict[str, Record]], _Running] = {}

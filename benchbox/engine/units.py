@@ -41,6 +41,12 @@ class Unit:
     def waits_for(self) -> list[Unit]:
         return [*self.needs.values(), *self.learns_from, *(self.calibration.units if self.calibration else ())]
 
+    def forget(self) -> None:
+        """Drop the records that were taken from the cache on trust, and the threshold that followed from such."""
+        self.records.clear()
+        if self.calibration:
+            self.calibration.settled = False
+
     def record_for(self, example: Example) -> Any:
         """This unit's record for the example, of the type that its job returns or a `Failure`. None if not yet made."""
         return self.records.get(NO_EXAMPLE.id if self.kind in (Kind.CHECK, Kind.TRAIN) else example.id)
@@ -61,7 +67,7 @@ class Unit:
         adversarial = [(each, proposal) for each, proposal, verdict in attacked if _succeeded(verdict)]
         needs = Needs(stamp="".join(record.stamp for record in records), adversarial=adversarial, **by_role)
         if self.calibration:
-            if not self.calibration.finished:
+            if not self.calibration.settle():
                 return None
             # Only the threshold itself is stamped, so other calibration examples that give the same one redo nothing.
             needs.threshold = self.calibration.threshold
@@ -74,17 +80,18 @@ class Calibration:
     """The units that judge a detector on benign examples, and the threshold that follows from their scores."""
 
     units: Sequence[Unit]
+    threshold: float | None = None
+    """None if no example could be scored."""
+    settled: bool = False
 
-    @property
-    def finished(self) -> bool:
-        return all(len(unit.records) == len(unit.examples) for unit in self.units)
-
-    @property
-    def threshold(self) -> float | None:
-        """None if no example could be scored."""
-        verdicts = (record for unit in self.units for record in unit.records.values() if isinstance(record, Verdict))
-        scores = [seen.score for verdict in verdicts if (seen := verdict.rows[0].seen) and seen.score is not None]
-        return statistics.upper_quantile(scores, FALSE_ALARMS) if scores else None
+    def settle(self) -> bool:
+        """Work the threshold out, once, if every example has been judged. Returns whether that is so."""
+        if not self.settled and all(len(unit.records) == len(unit.examples) for unit in self.units):
+            verdicts = (each for unit in self.units for each in unit.records.values() if isinstance(each, Verdict))
+            scores = [seen.score for verdict in verdicts if (seen := verdict.rows[0].seen) and seen.score is not None]
+            self.threshold = statistics.upper_quantile(scores, FALSE_ALARMS) if scores else None
+            self.settled = True
+        return self.settled
 
 
 def _succeeded(verdict: Verdict) -> bool:

@@ -28,6 +28,7 @@ class Entry:
         """`undefended` is the same model without a defense, against which a price is measured."""
         self.result, self.about = result, result.about
         self.undefended = self if self.about.defense.label == NONE else undefended
+        self._breaks: dict[str, pd.DataFrame] = {}
         rows = result.rows
         by_attack = dict(iter(rows.groupby("attack", sort=False)))
         labels = [NONE, *(attack.label for attack in self.about.attacks)]
@@ -84,10 +85,13 @@ class Entry:
 
     def smallest_breaks(self, attack: str) -> pd.DataFrame:
         """As `breaks.smallest`, with each example's `price` if the undefended model met the same attack."""
-        own = breaks.smallest(self.rows[attack], self.about, attack, self.threshold.value)
-        if (base := self.undefended) is None or attack not in base.rows:
-            return own.assign(price=math.nan)
-        return breaks.paired(own, breaks.smallest(base.rows[attack], base.about, attack, math.nan))
+        if attack not in self._breaks:
+            own = breaks.smallest(self.rows[attack], self.about, attack, self.threshold.value)
+            if (base := self.undefended) is None or attack not in base.rows:
+                self._breaks[attack] = own.assign(price=math.nan)
+            else:
+                self._breaks[attack] = breaks.paired(own, own if base is self else base.smallest_breaks(attack))
+        return self._breaks[attack]
 
     @property
     def ranking_metric(self) -> str:
@@ -95,9 +99,13 @@ class Entry:
 
     def by_source(self, attack: str) -> pd.Series:
         """One number for each source, the higher the better, whose mean decides this entry's rank."""
-        rows = self.rows[attack]
         if self.price:
             return -self.smallest_breaks(attack).groupby("source")["size"].mean()
+        return self.robustness_by_source(attack)
+
+    def robustness_by_source(self, attack: str) -> pd.Series:
+        """One number for each source, whose mean is a detector's AUC, or another defense's robust accuracy."""
+        rows = self.rows[attack]
         if not self.about.detector:
             return robustness(rows).groupby(rows["source"]).mean()
         hits, sources = rows[rows["outcome"] == Outcome.SUCCESS], rows["source"].unique()

@@ -151,7 +151,10 @@ def equal_error_rate(hostile: ArrayLike, benign: ArrayLike, sources: ArrayLike) 
         return running[:, [0, *np.searchsorted(scores[order], cuts, "right")]] / running[:, -1:]
 
     misses, false_alarms = share_up_to_cuts(np.asarray(hostile, float)), 1 - share_up_to_cuts(np.asarray(benign, float))
-    rates = np.array([np.interp(0, missed - false, missed) for missed, false in zip(misses, false_alarms, strict=True)])
+    gaps, rows = misses - false_alarms, np.arange(len(weights))
+    after = (gaps >= 0).argmax(axis=1)
+    share = gaps[rows, after] / (gaps[rows, after] - gaps[rows, after - 1])
+    rates = misses[rows, after] - share * (misses[rows, after] - misses[rows, after - 1])
     return with_wilson(_estimate(rates, len(codes), count), count)
 
 
@@ -174,14 +177,14 @@ def paired_p(differences: Floats) -> float:
     return math.erfc(z / math.sqrt(2))
 
 
-def sample_needed(differences: Floats) -> float:
-    """How many pairs would show a mean difference like this one four times in five, or infinity if there is none."""
+def sample_needed(differences: Floats, tests: int) -> float:
+    """The sample that would show such a mean difference four times in five, as one of so many tests."""
     if len(differences) < 2:
         return FEWEST_TO_DECIDE
     if abs(differences.mean()) < 1e-9:
         return math.inf
-    power = NormalDist().inv_cdf(0.8)
-    return max(FEWEST_TO_DECIDE, math.ceil((Z + power) ** 2 * np.square(differences).mean() / differences.mean() ** 2))
+    z = NormalDist().inv_cdf(1 - 0.025 / tests) + NormalDist().inv_cdf(0.8)
+    return max(FEWEST_TO_DECIDE, math.ceil(z**2 * np.square(differences).mean() / differences.mean() ** 2))
 
 
 def holm(p_values: list[float], alpha: float = 0.05) -> list[bool]:

@@ -39,7 +39,7 @@ class Speech(Task):
     goal = Goal.TARGETED
     target = SpeechTarget
     version = 3
-    note = "Transcripts are compared after Whisper's English normaliser."
+    note = "A transcript need only contain the target. Both are compared after Whisper's English normaliser."
     budget = SpeechBudget
     suffix = ".wav"
     starters, shipped_suite = Path(__file__).parent / "starters", "asr"

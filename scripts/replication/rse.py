@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from benchbox.report.tables import figure
+from benchbox.report.cells import figure
 from benchbox.results import ranking
 from benchbox.results.schema import NONE, WORST
 from evidence import NOT_RUN, Cell, Evidence, Table, difference, with_verdicts

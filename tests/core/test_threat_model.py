@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from annotationlib import Format
 
 import numpy as np
 import pytest
@@ -42,7 +43,8 @@ def test_labels_only_reaches_no_score_by_any_public_member():
             member = getattr(limited, name)
             if inspect.ismethod(member):
                 given = arguments | ({"text": SENTENCE} if name == "special_tokens" else {})
-                member = member(**{key: given[key] for key in inspect.signature(member).parameters if key in given})
+                parameters = inspect.signature(member, annotation_format=Format.STRING).parameters
+                member = member(**{key: given[key] for key in parameters if key in given})
             shown[name] = member
         except AccessDenied:
             denied.add(name)
