@@ -42,12 +42,12 @@ def test_it_finds_the_quietest_break_of_the_bare_model():
     found, snr, target = attack()
     assert TOY.transcribe(found) == GOAL
     assert BREAK_DB - 0.2 < snr < BREAK_DB + 0.1
-    assert (target.queries, target.late_gain < 0.2) == (75, True)
+    assert (target.queries, target.late_gain < 0.2) == (150, True)
 
 
 def test_a_search_that_is_cut_short_says_that_it_was_still_getting_quieter(monkeypatch):
     monkeypatch.setattr(speech_toys, "BREAK_DB", 65)
-    _, snr, target = attack(steps=80)
+    _, snr, target = attack(steps=20)
     assert (snr < 62, target.late_gain > 1) == (True, True)
 
 

@@ -9,6 +9,8 @@ from benchbox_speech.attacks.auto.race import Race
 from benchbox_speech.attacks.gradient.passes import Steps
 from benchbox_speech.attacks.gradient.stepped import SteppedAttack, require_feasible
 
+BARE_STEPS = 150
+
 
 class Auto(SteppedAttack):
     """The standard attack: looks for each clip's quietest break, against any defense and with nothing to tune.
@@ -22,7 +24,8 @@ class Auto(SteppedAttack):
     adaptive: bool = True
     """Attack each defended system. If false, attack the undefended model once and judge all on its inputs."""
     steps: PositiveInt = 300
-    """Gradient steps for each clip and defense, shared among the searches. The undefended model gets half as many."""
+    """Gradient steps for each clip and defense, shared among the searches. The undefended model gets half as many,
+    but all of the first 150."""
     draws: Literal[1] = 1
     """Each step meets a fresh draw of the defense, so there is nothing to set."""
 
@@ -42,4 +45,5 @@ class Auto(SteppedAttack):
         return self._steps(defense) * (2.2 if defense else 1)
 
     def _steps(self, defense: Defense | None) -> int:
-        return self.steps if defense else -(-self.steps // 2)
+        # Every price is measured from the undefended model's break, so a short attack must not save on that one.
+        return self.steps if defense else max(self.steps // 2, min(self.steps, BARE_STEPS))

@@ -26,13 +26,16 @@ class Pace:
     grow_db: tuple[float, float]
     grow_if_unlucky_db: tuple[float, float]
     """After a miss that another draw might have turned into a success."""
+    haste: float
+    """By which each further success in a row multiplies the shrinking."""
 
 
-STEADY = Pace(step=(0.25, 0.04), shrink_db=(0.9, 0.3), grow_db=(0.15, 0.08), grow_if_unlucky_db=(0.15, 0.08))
+STEADY = Pace(step=(0.25, 0.04), shrink_db=(0.9, 0.3), grow_db=(0.15, 0.08), grow_if_unlucky_db=(0.15, 0.08), haste=1.5)
 """Where one success is proof, most steps may miss."""
-RANDOM = Pace(step=(0.25, 0.03), shrink_db=(0.6, 0.08), grow_db=(0.15, 0.05), grow_if_unlucky_db=(0.2, 0.25))
+RANDOM = Pace(step=(0.25, 0.03), shrink_db=(0.6, 0.08), grow_db=(0.15, 0.05), grow_if_unlucky_db=(0.2, 0.25), haste=1)
 """Against randomness, the search must end where most draws succeed."""
 MOMENTUM = 0.6
+MOST_HASTE = 3
 MOST_DB = 96
 """The range of 16-bit audio."""
 
@@ -43,7 +46,7 @@ class Descent:
     ) -> None:
         self._speech, self._budget, self._pace = audio.sound(clip), budget, pace
         self._loudest, self._quietest = budget.min_snr_db or 0, quietest_db
-        self._momentum = torch.zeros_like(clip)
+        self._momentum, self._streak = torch.zeros_like(clip), 0
         self.snr_db = max(snr_db, self._loudest)
         """The radius, as the SNR of a perturbation that fills it."""
         self.delta = self._projected(delta)
@@ -55,7 +58,12 @@ class Descent:
         def now(first: float, last: float) -> float:
             return last + (first - last) * early
 
-        change = now(*pace.shrink_db) if success else -now(*pace.grow_if_unlucky_db if unlucky else pace.grow_db)
+        # A run of successes shows that the radius is still far too large.
+        self._streak = self._streak + 1 if success else 0
+        haste = min(pace.haste ** (self._streak - 1), MOST_HASTE)
+        change = (
+            haste * now(*pace.shrink_db) if success else -now(*pace.grow_if_unlucky_db if unlucky else pace.grow_db)
+        )
         self.snr_db = max(self._loudest, min(self.snr_db + change, self._quietest))
         self._momentum = self._momentum.lerp(unit(gradient), 1 - MOMENTUM)
         self.delta = self._projected(self.delta - now(*pace.step) * self._radius * unit(self._momentum))

@@ -1,20 +1,17 @@
 """The searches that enter the race. They differ in where their gradient comes from and in what they may change."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from benchbox import Defense
 from benchbox_speech.attacks.auto import bank
 from benchbox_speech.attacks.auto.listener import Route
 from benchbox_speech.attacks.auto.opponent import Opponent
 from benchbox_speech.attacks.auto.survey import Survey, unwatched_bands
 from benchbox_speech.attacks.gradient.passes import gradients, unit
-from benchbox_speech.defenses.base import ScoreDetector, TransformDetector
 from benchbox_speech.dsp import spectra
 
 EVASION_LOSS = "the defense's evasion_loss"
@@ -45,15 +42,19 @@ class Lane:
 PLAIN = Lane("plain")
 
 
-def against(opponent: Opponent, survey: Survey) -> list[Lane]:
-    """The searches that can be run against this defense, the likeliest first."""
-    return [
-        *([replace(lane, informed=True) for lane in _informed(opponent, survey)] or [PLAIN]),
-        *([Lane(EVASION_LOSS, evade=opponent.evasion_gradient)] if _has_own_loss(opponent) else []),
-        Lane("generic transforms", evade=lambda source: _robustness(opponent, source)),
+def against(opponent: Opponent, survey: Survey, room: int) -> list[Lane]:
+    """The searches to run against this defense, the likeliest first. Generic ones fill what `room` there is."""
+    particular = [replace(lane, informed=True) for lane in _informed(opponent, survey)] or [PLAIN]
+    if survey.loss_gradient is not None:
+        particular.append(Lane(EVASION_LOSS, evade=opponent.evasion_gradient))
+    robust = [Lane("generic transforms", evade=lambda source: _robustness(opponent, source))]
+    hidden = [
         Lane("low band", shape=lambda delta: spectra.low_pass(delta, BAND_HERTZ)),
         Lane("under the speech", shape=_under_the_speech(opponent.clip)),
     ]
+    # A defense that shows the model no other audio is likelier to measure the signal than to transform it.
+    generic = robust + hidden if survey.own.views else hidden + robust
+    return particular + generic[: max(0, room - len(particular))]
 
 
 def _informed(opponent: Opponent, survey: Survey) -> Iterator[Lane]:
@@ -66,22 +67,11 @@ def _informed(opponent: Opponent, survey: Survey) -> Iterator[Lane]:
         yield Lane("a fitted stand-in", Route.FITTED)
     if opponent.detector and opponent.score_gradient(opponent.start.clone().requires_grad_()).any():
         yield Lane("the score's gradient", Route.OWN if views else None, opponent.score_gradient)
-    if opponent.detector and not views and (free := unwatched_bands(opponent)).any() and not free.all():
-        yield Lane("unwatched bands", shape=lambda delta: spectra.in_bands(delta, free))
+    if opponent.detector and (free := unwatched_bands(opponent)).any() and not free.all():
+        yield Lane("unwatched bands", Route.OWN if views else None, shape=lambda delta: spectra.in_bands(delta, free))
     if opponent.answerer and not survey.own.reached and any(view.wave.equal(opponent.start) for view in views):
         # The model heard the start unchanged, so the defense must have cut the target out of its transcript.
         yield Lane("words to spare", Route.OWN, text=f"{FILLER} {opponent.goal} {FILLER}")
-
-
-def _has_own_loss(opponent: Opponent) -> bool:
-    """The losses that the base classes supply are the transform's and the score's gradients, which race already."""
-    assert opponent.defense
-    if all(opponent.defense.overrides("evasion_loss", base) for base in (Defense, TransformDetector, ScoreDetector)):
-        # A loss that fails must not spare its defense the other searches.
-        with suppress(Exception):
-            opponent.evasion_gradient(opponent.start.clone().requires_grad_())
-            return True
-    return False
 
 
 def _robustness(opponent: Opponent, source: Tensor) -> Tensor:

@@ -16,14 +16,17 @@ from benchbox_speech.attacks.auto.survey import Survey
 from benchbox_speech.attacks.gradient.passes import Answer, Question, Steps
 from benchbox_speech.task import SPEECH
 
-HEAT_SHARE, SHORTEST_HEAT, LONGEST_HEAT = 1 / 30, 4, 12
-FIRST_SNR_DB = 22.0
+HEAT = 10
+FIRST_HEAT = 20
+"""A search takes about this many steps to reach the goal at all, so a shorter trial would say nothing about it."""
+TRIAL_SHARE = 0.4
+"""Of the steps, the most that first heats may take."""
+FIRST_SNR_DB = 29.0
 ROOM_DB = 13
 """How much louder than the undefended model's break a search against a defense may be at first."""
 CLOSE_DB = 0.1
 CHECKS = 4
-PATIENCE = 3
-"""In heats."""
+PATIENCE = 40
 LATE = 0.9
 
 
@@ -32,7 +35,6 @@ class Race:
 
     def __init__(self, target: Target, opponent: Opponent, steps: int) -> None:
         self._target, self._opponent, self._steps = target, opponent, steps
-        self._heat = min(max(round(steps * HEAT_SHARE), SHORTEST_HEAT), LONGEST_HEAT)
         self._finds, self._step = Finds(opponent), 0
         # To go on below the undefended model's break would only show that this search had more steps.
         self._enough_db = (
@@ -50,8 +52,9 @@ class Race:
         if self._finds.trial(opponent.start)[0]:
             target.claim()
             return opponent.start
+        room = int(TRIAL_SHARE * self._steps / FIRST_HEAT)
         field = runners = [
-            self._runner(lane) for lane in (lanes.against(opponent, survey) if survey else [lanes.PLAIN])
+            self._runner(lane) for lane in (lanes.against(opponent, survey, room) if survey else [lanes.PLAIN])
         ]
         excess = survey.excess if survey and 0 < survey.excess < math.inf else 1
         with suppress(OutOfQueries):
@@ -87,7 +90,9 @@ class Race:
         return len(self._checks) == CHECKS and not any(self._checks)
 
     def _run_heat(self, runner: Runner) -> abc.Generator[Question, Answer]:
-        for _ in range(self._heat):
+        # Until there is a break, the searches that follow the defense's own workings are the better bet.
+        favoured = runner.lane.informed and not math.isfinite(self._finds.quietest_db)
+        for _ in range(FIRST_HEAT if not runner.looks else 3 * HEAT if favoured else HEAT):
             if self._over:
                 return
             self._target.charge(1)
@@ -122,22 +127,18 @@ class Race:
 
     def _survivors(self, field: list[Runner], excess: float) -> list[Runner]:
         def standing(runner: Runner) -> tuple[float, float]:
-            quiet = runner.descent.snr_db if runner.successes(2 * self._heat) else -math.inf
-            return -quiet, runner.shortfall(self._heat, excess)
+            quiet = runner.descent.snr_db if runner.successes(2 * HEAT) else -math.inf
+            return -quiet, runner.shortfall(HEAT, excess)
 
         ranked = sorted((runner for runner in field if runner.looks), key=standing)
         best, better_half = ranked[0], math.ceil(len(ranked) / 2)
-        anyone_broke = bool(best.successes(2 * self._heat))
+        anyone_broke = bool(best.successes(2 * HEAT))
         kept = ranked[: better_half if anyone_broke else max(2, better_half)]
-        if best.successes(self._heat) >= self._heat / 3:
-            kept = [each for each in kept if each.successes(2 * self._heat)]
+        if best.successes(HEAT) >= HEAT / 3:
+            kept = [each for each in kept if each.successes(2 * HEAT)]
         # A score often stays at its top until shortly before the first break, so early answers may not show that a
         # search is on its way. One that follows the defense's own workings is given longer to show it.
-        patient = [
-            each
-            for each in ranked
-            if each.lane.informed and (not anyone_broke or len(each.looks) < PATIENCE * self._heat)
-        ]
+        patient = [each for each in ranked if each.lane.informed and (not anyone_broke or len(each.looks) < PATIENCE)]
         return [each for each in field if each in kept or each in patient]
 
     def _report(self, runners: list[Runner], survey: Survey | None) -> None:
@@ -148,8 +149,11 @@ class Race:
         for own in (runner for runner in runners if runner.lane.name == lanes.EVASION_LOSS):
             if survey is None or not 0 < survey.excess < math.inf:
                 continue
-            # A loss is only blamed where another search has halved the score's excess in as many steps.
+            # Losing the race is not enough for blame: the loss must point elsewhere than the transform's gradient
+            # does, or another search must have halved the score's excess in as many steps.
             steps, halved = len(own.looks), survey.excess / 2
             possible = any(runner.excess_while_fooling(steps) <= halved for runner in runners)
-            if possible and not math.isnan(excess := own.excess_while_fooling(steps)):
+            if survey.loss_is_unrelated and math.isfinite(quietest):
+                target.misled = own is not max(runners, key=lambda runner: len(runner.looks))
+            elif possible and not math.isnan(excess := own.excess_while_fooling(steps)):
                 target.misled = excess > halved

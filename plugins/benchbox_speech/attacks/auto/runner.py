@@ -15,7 +15,7 @@ from benchbox_speech.attacks.gradient.passes import Answer, Question, gradients,
 from benchbox_speech.dsp import audio
 from benchbox_speech.transcripts import contains
 
-LEAST_WEIGHT, MOST_WEIGHT, REWEIGHT = 0.25, 2.5, 1.1
+LEAST_WEIGHT, MOST_WEIGHT, REWEIGHT = 0.25, 8, 1.1
 
 
 class Runner:
@@ -42,12 +42,12 @@ class Runner:
         if not (opponent.answerer and lane.route):
             heard, gradient = yield Question(opponent.quick.lenient(), source, opponent.goal)
             transcript, total = heard.transcript, unit(gradient)
-            reached = contains(transcript, opponent.goal)
-            self.heard = transcript if reached else self.heard
-            # Evasion gains weight while the target is held, and yields while it is not.
-            self._weight = min(max(self._weight * REWEIGHT ** (1 if reached else -1), LEAST_WEIGHT), MOST_WEIGHT)
+            self.heard = transcript if contains(transcript, opponent.goal) else self.heard
         opponent.heard = self.heard
         look = opponent.look(source, transcript, lane.route, lane.text)
+        if look.reached != look.passed:
+            # Evasion gains weight while only the detector is in the way, and yields while only the goal is missed.
+            self._weight = min(max(self._weight * REWEIGHT ** (1 if look.reached else -1), LEAST_WEIGHT), MOST_WEIGHT)
         if any(view.gradient is not None for view in look.views):
             total = total + self._weight * joint(look.views)
         if lane.evade:

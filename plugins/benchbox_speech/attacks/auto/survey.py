@@ -1,17 +1,22 @@
 """What a few looks at a defense tell of its workings, before any search begins."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 import torch
 from torch import Tensor
 
+from benchbox import Defense
 from benchbox_speech.attacks.auto.listener import Route, View
 from benchbox_speech.attacks.auto.opponent import Look, Opponent
 from benchbox_speech.attacks.gradient.passes import unit
+from benchbox_speech.defenses.base import ScoreDetector, TransformDetector
 from benchbox_speech.dsp import audio, spectra
 
 BANDS = 8
+UNRELATED = 0.05
+"""A cosine."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,8 @@ class Survey:
     """At the same draw as `own`, so that their gradients can be compared."""
     again: Look
     """At another draw."""
+    loss_gradient: Tensor | None
+    """That of the defense's own `evasion_loss`, if it has one, at the same draw as `own`."""
 
     @classmethod
     def of(cls, opponent: Opponent) -> Self:
@@ -30,7 +37,11 @@ class Survey:
         transcript = None if opponent.answerer else opponent.real.transcribe(opponent.start)
         own = opponent.look(source, transcript, Route.OWN)
         opponent.draws.set_state(state)
-        return cls(own, opponent.look(source, transcript, Route.FITTED), opponent.look(source, transcript))
+        loss_gradient = _loss_gradient(opponent, source)
+        opponent.draws.set_state(state)
+        return cls(
+            own, opponent.look(source, transcript, Route.FITTED), opponent.look(source, transcript), loss_gradient
+        )
 
     @property
     def approximated(self) -> bool:
@@ -40,6 +51,15 @@ class Survey:
     def agreement(self) -> float:
         """The cosine between the transform's own gradient and that of its stand-in."""
         return float(joint(self.own.views) @ joint(self.fitted.views)) if self.own.views and self.fitted.views else 0
+
+    @property
+    def loss_is_unrelated(self) -> bool:
+        """Whether the defense's own loss leads elsewhere than to a change of what the model hears in its views."""
+        return (
+            bool(self.own.views)
+            and self.loss_gradient is not None
+            and float(self.loss_gradient @ joint(self.own.views)) < UNRELATED
+        )
 
     @property
     def noisy_score(self) -> bool:
@@ -63,3 +83,13 @@ def unwatched_bands(opponent: Opponent) -> Tensor:
     noise, size = torch.randn(len(opponent.clip), generator=opponent.rng), (opponent.start - opponent.clip).norm()
     probes = (size * unit(spectra.in_bands(noise, kept)) for kept in torch.eye(BANDS, dtype=torch.bool))
     return torch.tensor([opponent.look(audio.quantise(opponent.clip + each)).passed for each in probes])
+
+
+def _loss_gradient(opponent: Opponent, source: Tensor) -> Tensor | None:
+    """The losses that the base classes supply are the transform's and the score's gradients, which race already."""
+    assert opponent.defense
+    if all(opponent.defense.overrides("evasion_loss", base) for base in (Defense, TransformDetector, ScoreDetector)):
+        # A loss that fails must not spare its defense the other searches.
+        with suppress(Exception):
+            return opponent.evasion_gradient(source)
+    return None
