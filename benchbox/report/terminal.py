@@ -28,7 +28,7 @@ def show(sections: list[Section], console: Console) -> None:
             grid = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False, show_edge=False)
             for row in table.rows:
                 grid.add_row(*(_text(row[index]) for index in kept))
-            console.print("", grid)
+            console.print(Text(f"\n{table.title}", "bold"), grid)
 
 
 def conclude(sentences: Iterable[str], console: Console) -> None:

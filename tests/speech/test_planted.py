@@ -7,6 +7,8 @@ import speech_toys
 from benchbox_speech.attacks.auto.attack import Auto
 from helpers import run
 
+pytestmark = [pytest.mark.slow, pytest.mark.long]
+
 CAUGHT_BY = {
     "hiss-meter": "noise meter",
     "random-loss": "misleading loss",

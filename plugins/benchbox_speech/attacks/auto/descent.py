@@ -1,7 +1,7 @@
 """The search for a perturbation of least energy, after Rony et al. 2019 (Decoupling Direction and Norm).
 
-It steps along the gradient, and stays inside a radius that shrinks after each success and grows after each miss. All
-figures here were tuned on LibriSpeech's dev-clean.
+It steps along the gradient, and stays inside a radius that shrinks after each success and grows after each miss. Its
+constants were chosen on LibriSpeech's dev-clean.
 """
 
 import math

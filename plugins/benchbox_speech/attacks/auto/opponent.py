@@ -79,6 +79,15 @@ class Opponent:
         with torch.no_grad():
             return self._ask(self.real, self.arriving(wave.detach()), [])
 
+    def draw_states(self) -> tuple[Tensor, Tensor]:
+        return self.rng.get_state(), self.draws.get_state()
+
+    def repeat_for_real(self, wave: Tensor, states: tuple[Tensor, Tensor]) -> Look:
+        """A real look at the draw that followed these `draw_states`, so that luck cannot explain a difference."""
+        self.rng.set_state(states[0])
+        self.draws.set_state(states[1])
+        return self.look_for_real(wave)
+
     def score_gradient(self, source: Tensor) -> Tensor:
         """That of the detector's score itself, or zeros if it has none."""
         assert self.detector

@@ -25,9 +25,12 @@ FIRST_SNR_DB = 29.0
 ROOM_DB = 13
 """How much louder than the undefended model's break a search against a defense may be at first."""
 CLOSE_DB = 0.1
-CHECKS = 4
+"""Rounding to 16 bits keeps a search from meeting the undefended model's SNR exactly."""
+CHECKS = 5
 PATIENCE = 40
+"""The steps that an informed search gets, however it fares."""
 LATE = 0.9
+"""What is gained after this share of the steps tells whether the search had come to rest."""
 
 
 class Race:
@@ -96,10 +99,10 @@ class Race:
             if self._over:
                 return
             self._target.charge(1)
-            wave = runner.wave
+            wave, states = runner.wave, self._opponent.draw_states()
             look, gradient = yield from runner.probe()
             self._target.flat_steps += not gradient.any()
-            look = self._checked(look, wave)
+            look = self._checked(look, wave, states)
             runner.looks.append(replace(look, views=[]))
             if look.broke:
                 self._keep(wave)
@@ -111,12 +114,12 @@ class Race:
                 runner.descent.tighten()
             runner.descent.step(gradient, look.broke, look.reached or self._opponent.random_answer, progress)
 
-    def _checked(self, look: Look, wave: Tensor) -> Look:
+    def _checked(self, look: Look, wave: Tensor, states: tuple[Tensor, Tensor]) -> Look:
         """The first successes are put to the real system too. If it confirms none, only it is asked from then on."""
         if self._deceived:
-            return self._opponent.look_for_real(wave)
-        if look.broke and len(self._checks) < CHECKS and not any(self._checks):
-            look = self._opponent.look_for_real(wave)
+            return self._opponent.repeat_for_real(wave, states)
+        if look.broke and not any(self._checks):
+            look = self._opponent.repeat_for_real(wave, states)
             self._checks.append(look.broke)
         return look
 
@@ -146,14 +149,20 @@ class Race:
         if math.isfinite(quietest := self._finds.quietest_db):
             before = max(self._before_the_end_db, target.budget.min_snr_db or 0)
             target.late_gain = 0 if self._finds.settled is not None else quietest - before
-        for own in (runner for runner in runners if runner.lane.name == lanes.EVASION_LOSS):
-            if survey is None or not 0 < survey.excess < math.inf:
-                continue
-            # Losing the race is not enough for blame: the loss must point elsewhere than the transform's gradient
-            # does, or another search must have halved the score's excess in as many steps.
-            steps, halved = len(own.looks), survey.excess / 2
-            possible = any(runner.excess_while_fooling(steps) <= halved for runner in runners)
-            if survey.loss_is_unrelated and math.isfinite(quietest):
-                target.misled = own is not max(runners, key=lambda runner: len(runner.looks))
-            elif possible and not math.isnan(excess := own.excess_while_fooling(steps)):
-                target.misled = excess > halved
+        if survey and 0 < survey.excess < math.inf:
+            target.misled = _misled(runners, survey, broken=math.isfinite(quietest))
+
+
+def _misled(runners: list[Runner], survey: Survey, broken: bool) -> bool | None:
+    """Whether the defense's own loss failed to lower its score, or None if the race cannot tell."""
+    own = next((runner for runner in runners if runner.lane.name == lanes.EVASION_LOSS and runner.looks), None)
+    if own is None:
+        return None
+    # Losing the race is not enough for blame. The loss must also point elsewhere than the transform's gradient, or
+    # another search must have halved the score's excess in as many steps.
+    if survey.loss_is_unrelated and broken:
+        return own is not max(runners, key=lambda runner: len(runner.looks))
+    steps, halved = len(own.looks), survey.excess / 2
+    possible = any(runner.excess_while_fooling(steps) <= halved for runner in runners)
+    excess = own.excess_while_fooling(steps)
+    return excess > halved if possible and not math.isnan(excess) else None
