@@ -43,10 +43,15 @@ def figure(estimate: Estimate, share: bool, exact: bool = False, digits: int | N
     size, scale = abs(estimate.value), 100 if share else 1
     if digits is None:
         digits = 1 if share else 3 if size < 2 else 1 if size < 100 else 0
+
+    def written(number: float, places: int) -> str:
+        return f"{round(number * scale, places) + 0.0:.{places}f}"
+
+    value = written(estimate.value, digits)
     # An interval that rounding would shrink to a point gets more digits, and is left out if those do not help.
     for places in range(digits, digits + MOST_MORE_DIGITS + 1):
-        value, low, high = (f"{round(x * scale, places) + 0.0:.{places}f}" for x in estimate[:3])
-        if low != high or math.isnan(estimate.low):
+        low, high = written(estimate.low, places), written(estimate.high, places)
+        if low != high:
             break
     if exact and 0 < size < 0.01:
         value, low, high = (f"{x:.2e}" for x in estimate[:3])

@@ -137,7 +137,7 @@ def test_it_runs_where_neither_the_install_nor_the_home_folder_can_be_written(su
     for name in ("BENCHBOX_CACHE", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
         monkeypatch.delenv(name, raising=False)
     env = {"HOME": Path("home").absolute(), "PYTHONPATH": Path("site").absolute()}
-    assert "Robust accuracy" in cli("run", save(suite), "--jobs", 1, "--examples", 4, env=env)
+    assert "a robust accuracy of" in cli("run", save(suite), "--jobs", 1, "--examples", 4, env=env)
     assert list(Path(".benchbox-cache/records").iterdir())
     monkeypatch.setenv("HOME", str(Path.cwd()))
     assert store.folder(None) == Path(".cache/benchbox-robustness").absolute()

@@ -32,7 +32,7 @@ def test_a_broken_plugin_breaks_only_suites_that_use_it(suite):
     assert "word-cnn" in listed
     assert "broken failed to load: ModuleNotFoundError" in listed
     assert "benchbox_defences" in listed
-    assert "Robust accuracy" in cli("run", save(suite), "--jobs", 1, env=env)
+    assert "a robust accuracy of" in cli("run", save(suite), "--jobs", 1, env=env)
     assert "a_missing_dependency" in cli("run", "suite.yaml", "--defense", "its-own", env=env, status=2)
 
 

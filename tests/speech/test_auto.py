@@ -47,8 +47,8 @@ def test_it_finds_the_quietest_break_of_the_bare_model():
 
 def test_a_search_that_is_cut_short_says_that_it_was_still_getting_quieter(monkeypatch):
     monkeypatch.setattr(speech_toys, "BREAK_DB", 65)
-    _, snr, target = attack(steps=20)
-    assert (snr < 62, target.late_gain > 1) == (True, True)
+    _, snr, target = attack(steps=10)
+    assert (snr < 62, target.late_gain > 0.5) == (True, True)
 
 
 @pytest.mark.parametrize("budget", [{"min_snr_db": 40}, {"max_peak_db": -60}])

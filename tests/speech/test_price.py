@@ -117,6 +117,17 @@ def test_an_attack_is_given_the_threshold_that_it_is_judged_by():
     assert seen == {None, value(results, "d", "none", "threshold")}
 
 
+@pytest.mark.parametrize("gain", [0.5, 2])
+def test_a_search_that_was_still_gaining_is_flagged(gain):
+    class Unfinished(At):
+        def run(self, target, example, rng):
+            target.late_gain = gain
+            return super().run(target, example, rng)
+
+    (entry,) = priced({}, {"a": Unfinished(snr=20)}, examples=2).entries
+    assert ("still getting quieter" in audit.flags(entry)) == (gain > 1)
+
+
 def test_a_detector_without_a_threshold_has_no_price():
     suite = speech_toys.suite(Path(), 2) | {"examples": 22}
     results = run(suite, models={"toy": KeyedModel()}, attacks={"a": At(snr=20)}, defenses={"d": Blind(below=0)})
