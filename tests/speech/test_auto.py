@@ -137,7 +137,7 @@ class Noisy(TransformDetector):
 def test_against_randomness_the_input_holds_on_fresh_draws(detector):
     found, snr, target = attack(detector, 0)
     passed = np.mean([detector.score(TOY, found, generator("fresh", draw)) <= 0 for draw in range(100)])
-    assert (TOY.transcribe(found), passed > 0.6, target.noisy_score) == (GOAL, True, False)
+    assert (TOY.transcribe(found), passed > 0.55, target.noisy_score) == (GOAL, True, False)
     # A little less would fail, so the margin was not bought with needless noise.
     quieter = CLIP.input + (found - CLIP.input) * 10 ** (-4 / 20)
     assert np.mean([TOY.transcribe(detector.transform(quieter, generator(draw))) == GOAL for draw in range(100)]) < 0.5
@@ -172,7 +172,7 @@ def test_the_lenient_loss_leaves_other_words_alone(wav2vec2, clips):
     exact, lenient = (model.loss(wave, inner).item() for model in (wav2vec2, wav2vec2.lenient()))
     assert lenient < exact / 2
     assert lenient < wav2vec2.lenient().loss(wave, absent).item() / 2
-    assert wav2vec2.lenient() is wav2vec2.lenient() is not wav2vec2.for_search().lenient()
+    assert wav2vec2.lenient() is wav2vec2.lenient() is not wav2vec2.for_search(0.5).lenient()
 
 
 @pytest.mark.slow

@@ -54,6 +54,8 @@ class Recogniser(torch.nn.Module, ABC):
         self.network = network.requires_grad_(False)
         self._transcripts: dict[str, str] = {}
         self._surrogates: dict[tuple[float, bool], Self] = {}
+        # A dictionary, because a module that is set as an attribute would become a part of this one.
+        self._copies: dict[str, Self] = {}
         self.eval()
 
     @abstractmethod
@@ -130,7 +132,7 @@ class Recogniser(torch.nn.Module, ABC):
             return self
         if (damping, half) not in self._surrogates:
             twin = internals.with_child(self, "network", surrogate.build(self.network, damping, half))
-            twin._transcripts, twin._surrogates = {}, {}
+            twin._transcripts, twin._surrogates, twin._copies = {}, {}, {}
             self._surrogates = {(damping, half): twin}
         return self._surrogates[damping, half]
 

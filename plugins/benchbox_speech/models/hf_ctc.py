@@ -49,7 +49,6 @@ class CtcRecogniser(Recogniser):
     def __init__(self, network: Any, tokenizer: Any, standardise: bool) -> None:
         super().__init__(network)
         self.tokenizer, self.standardise, self.blank = tokenizer, standardise, tokenizer.pad_token_id
-        self._lenient: dict[torch.nn.Module, Self] = {}
         config = network.config
         self.attention = internals.attention_of(network)
         # In other architectures the padding gets past the attention mask.
@@ -92,12 +91,11 @@ class CtcRecogniser(Recogniser):
         return [self._heard(logits[row, : lengths[row]].log_softmax(-1), [text]) for row, text in enumerate(texts)]
 
     def lenient(self) -> Self:
-        # The same copy for every clip, since only questions for one model can share a batch. It is kept under its
-        # network, because the search's copy of this recogniser has another network but shares this dictionary.
-        if self.network not in self._lenient:
-            twin = self._lenient[self.network] = copy.copy(self)
+        # The same copy for every clip, since only questions for one model can share a batch.
+        if "lenient" not in self._copies:
+            twin = self._copies["lenient"] = copy.copy(self)
             twin.allows_other_words = True
-        return self._lenient[self.network]
+        return self._copies["lenient"]
 
     def why_infeasible(self, wave: Tensor, text: str) -> str | None:
         text = normalise(text)

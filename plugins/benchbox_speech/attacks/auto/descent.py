@@ -32,7 +32,9 @@ class Pace:
 
 STEADY = Pace(step=(0.25, 0.04), shrink_db=(0.9, 0.3), grow_db=(0.15, 0.08), grow_if_unlucky_db=(0.15, 0.08), haste=1.5)
 """Where one success is proof, most steps may miss."""
-RANDOM = Pace(step=(0.25, 0.03), shrink_db=(0.6, 0.08), grow_db=(0.15, 0.05), grow_if_unlucky_db=(0.2, 0.25), haste=1)
+RANDOM = Pace(
+    step=(0.25, 0.03), shrink_db=(0.6, 0.09), grow_db=(0.15, 0.05), grow_if_unlucky_db=(0.15, 0.22), haste=1.15
+)
 """Against randomness, the search must end where most draws succeed."""
 MOMENTUM = 0.6
 MOST_HASTE = 3

@@ -11,9 +11,9 @@ KEPT = 60
 MOST_ATTEMPTS = 8
 """To end early against a random system. Each takes many draws."""
 FIRST_GAP_DB, GAP_GROWTH = 0.05, 1.5
-# A success scores 1 and a miss -3, so the tally climbs only where more than three in four draws succeed. That is well
+# A success scores 1 and a miss -2, so the tally climbs only where more than two in three draws succeed. That is well
 # above the judge's half, because an input that fails there counts as no break at all.
-MISS, ACCEPT, REJECT, MOST_DRAWS = -3, 8, -4, 20
+MISS, ACCEPT, REJECT, MOST_DRAWS = -2, 7, -4, 24
 
 
 class Find(NamedTuple):
