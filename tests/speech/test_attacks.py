@@ -171,7 +171,7 @@ def test_from_users_clips_to_an_export_and_a_plugins_adaptive_result(clips):
         "run", save(suite), "--defense", "echo", "--attack", "cw", "--dry-run", env=env
     )
     output = cli("run", "suite.yaml", "--defense", "echo", "--jobs", 1, env=env)
-    assert "Adaptive AUC" in output
+    assert "Price (dB)" in output
     assert "arning" not in output
     assert value(benchbox.load("runs/own"), "echo", "adaptive", "auc") >= 0
 

@@ -186,7 +186,8 @@ def test_a_pickle_gives_its_weights_and_runs_no_code():
 def test_a_tokenizer_with_only_its_sentencepiece_model_loads():
     import sentencepiece
 
-    small("deberta-v2", vocab_size=64, pooler_hidden_size=16)
+    # Only the tokenizer is DeBERTa's, since that model of transformers 4 does not import under the current torch.
+    small(vocab_size=64, tokenizer_class="DebertaV2Tokenizer")
     for file in [*Path("m").glob("tokenizer*"), *Path("m").glob("special*")]:
         file.unlink()
     pieces = {"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3, "vocab_size": 40, "minloglevel": 2}
