@@ -14,6 +14,7 @@ from benchbox import Example, Infeasible, ThreatModel, generator
 from benchbox_speech import ScoreDetector, SpeechDefense, TransformDetector, contains
 from benchbox_speech.attacks.auto import stand_in
 from benchbox_speech.attacks.auto.attack import Auto
+from benchbox_speech.attacks.auto.runner import Runner
 from benchbox_speech.defenses.firm import Firm
 from benchbox_speech.defenses.rf import RecursiveFilter
 from benchbox_speech.dsp import audio, spectra
@@ -142,6 +143,18 @@ def test_against_randomness_the_input_holds_on_fresh_draws(detector):
     quieter = CLIP.input + (found - CLIP.input) * 10 ** (-4 / 20)
     assert np.mean([TOY.transcribe(detector.transform(quieter, generator(draw))) == GOAL for draw in range(100)]) < 0.5
     assert snr > 20
+
+
+def test_a_search_that_breaks_late_is_not_dropped_for_one_that_breaks_early_and_stalls(monkeypatch):
+    prompt, probe = attack(RecursiveFilter(), 0, steps=300)[1], Runner.probe
+
+    def slow_start(runner):
+        look, gradient = yield from probe(runner)
+        # As on a real recogniser, where two losses take longer to satisfy than one.
+        return replace(look, reached=False) if runner.lane.informed and len(runner.looks) < 70 else look, gradient
+
+    monkeypatch.setattr(Runner, "probe", slow_start)
+    assert attack(RecursiveFilter(), 0, steps=300)[1] == pytest.approx(prompt, abs=0.3)
 
 
 class LiesToAnyStandIn(RecursiveFilter):

@@ -29,6 +29,8 @@ CLOSE_DB = 0.1
 CHECKS = 5
 PATIENCE = 40
 """The steps that an informed search gets, however it fares."""
+FAVOURITES_SHARE = 0.45
+"""Of all steps, those that the best informed search gets, however it fares."""
 LATE = 0.9
 """What is gained after this share of the steps tells whether the search had come to rest."""
 
@@ -93,8 +95,8 @@ class Race:
         return len(self._checks) == CHECKS and not any(self._checks)
 
     def _run_heat(self, runner: Runner) -> abc.Generator[Question, Answer]:
-        # Until there is a break, the searches that follow the defense's own workings are the better bet.
-        favoured = runner.lane.informed and not math.isfinite(self._finds.quietest_db)
+        # A search that follows the defense's own workings has more to get right, so its first break comes later.
+        favoured = runner.lane.informed and not runner.successes(len(runner.looks))
         for _ in range(FIRST_HEAT if not runner.looks else 3 * HEAT if favoured else HEAT):
             if self._over:
                 return
@@ -139,9 +141,11 @@ class Race:
         kept = ranked[: better_half if anyone_broke else max(2, better_half)]
         if best.successes(HEAT) >= HEAT / 3:
             kept = [each for each in kept if each.successes(2 * HEAT)]
-        # A score often stays at its top until shortly before the first break, so early answers may not show that a
-        # search is on its way. One that follows the defense's own workings is given longer to show it.
-        patient = [each for each in ranked if each.lane.informed and (not anyone_broke or len(each.looks) < PATIENCE)]
+        # Early answers flatter the simpler searches, which break sooner and then stall. So the informed ones get
+        # longer to show what they can do, and the best of them gets longest.
+        informed = [each for each in ranked if each.lane.informed]
+        patient = [each for each in informed if not anyone_broke or len(each.looks) < PATIENCE]
+        patient += [each for each in informed[:1] if len(each.looks) < FAVOURITES_SHARE * self._steps]
         return [each for each in field if each in kept or each in patient]
 
     def _report(self, runners: list[Runner], survey: Survey | None) -> None:
