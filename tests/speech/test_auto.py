@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +21,7 @@ from benchbox_speech.defenses.firm import Firm
 from benchbox_speech.defenses.rf import RecursiveFilter
 from benchbox_speech.dsp import audio, spectra
 from benchbox_speech.task import SPEECH, SpeechBudget
+from helpers import run
 from speech_toys import BREAK_DB, GOAL, KEY, Keyed
 
 TOY = Keyed(torch.nn.Linear(1, 1))
@@ -195,3 +198,36 @@ def test_it_breaks_a_real_recogniser_behind_a_real_detector(wav2vec2, clips):
     found, snr, _ = attack(RecursiveFilter(), 0, wav2vec2, example, steps=50)
     assert contains(wav2vec2.transcribe(found), "go")
     assert (RecursiveFilter().score(wav2vec2, found, None), snr > 15) == (0, True)
+
+
+@pytest.mark.slow
+@pytest.mark.long
+@pytest.mark.network
+@pytest.mark.parametrize(
+    ("model", "defenses"), [("hf-ctc", ["mp3", "entropy", "multi-asr", "td"]), ("whisper", ["rf"])]
+)
+def test_it_runs_against_every_kind_of_detector_and_recogniser(clips, model, defenses):
+    Path("clips").mkdir()
+    for number in range(3):
+        soundfile.write(f"clips/{number}.wav", clips[number].input[:8000], 16000)
+    suite = {"dataset": {"use": "audio-files", "path": "clips"}, "examples": 1, "budget": {"min_snr_db": 15}}
+    suite |= {"models": {model: {}}, "attacks": {"auto": {"steps": 2, "target": "go"}}}
+    rows = run(suite, defenses=defenses).rows.query("attack == 'auto'").set_index("defense")
+    assert set(rows["outcome"]) <= {"success", "failure"}
+    assert (rows["queries"].tolist(), rows["flat_steps"].sum()) == ([2] * len(rows), 0)
+    assert [name for name in defenses if rows.loc[name, "approximated"]] == [each for each in defenses if each == "mp3"]
+
+
+def test_clips_in_one_batch_end_as_they_do_alone():
+    class InBatches(speech_toys.KeyedModel):
+        identity_name = "KeyedModel"
+
+        def examples_at_once(self, device):
+            return 3
+
+    chosen = {"attacks": {"auto": Auto(steps=30)}, "defenses": {"firm": Firm()}}
+    suite = speech_toys.suite(Path(), 3)
+    alone, together = (
+        run(suite, models={"toy": kind()}, fresh=True, **chosen).rows for kind in (speech_toys.KeyedModel, InBatches)
+    )
+    assert together["input"].dropna().tolist() == alone["input"].dropna().tolist()

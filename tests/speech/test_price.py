@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import benchbox
+import planted
 import speech_toys
 from benchbox.board import leaderboard
 from benchbox.report import charts, tables
@@ -17,7 +18,7 @@ from benchbox.results import audit, ranking
 from benchbox_speech import SpeechAttack, SpeechDefense
 from benchbox_speech.dsp import audio, everyday
 from benchbox_speech.dsp.intelligibility import stoi
-from helpers import cli, install_plugin, page, ranks, run, save, value
+from helpers import audit_cell, cli, install_plugin, page, ranks, run, save, value
 from speech_toys import KEY, KeyedModel
 
 
@@ -133,6 +134,26 @@ def test_a_detector_without_a_threshold_has_no_price():
     results = run(suite, models={"toy": KeyedModel()}, attacks={"a": At(snr=20)}, defenses={"d": Blind(below=0)})
     assert math.isnan(value(results, "d", "worst", "price_db"))
     assert "no calibration examples were left" in page(results)
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_an_entry_that_leaves_out_the_adaptive_attack_has_no_rank(declared):
+    priced({"d": Blind(below=22)}, {"knowing": At(snr=20), "blind": At(snr=30, adaptive=False)}, examples=2)
+    (path,) = Path("out/results").glob("*--d--*")
+    stored = json.loads(path.read_bytes())
+    stored["rows"] = [row for row in stored["rows"] if row[0] != "knowing"]
+    if not declared:
+        del stored["provenance"]["attacks"][0]
+    path.write_text(json.dumps(stored))
+    leaderboard.build(Path("board"), [Path("out")])
+    assert ranks(benchbox.load("board"), detectors=True) == {"d": None}
+
+
+def test_a_defense_that_spoils_every_transcript_a_little_has_no_rank(monkeypatch):
+    monkeypatch.setattr(speech_toys, "SAID", " ".join(["word"] * 20))
+    results = priced({"d": planted.SpoilsAWord()}, {"a": At(snr=20)})
+    assert value(results, "d", "none", "wer") == 0.05
+    assert "it spoils most of the answers" in audit_cell(results, "d")[1]
 
 
 def test_a_column_is_called_worst_only_if_no_attack_did_worse():
