@@ -160,6 +160,18 @@ def test_a_search_that_breaks_late_is_not_dropped_for_one_that_breaks_early_and_
     assert attack(RecursiveFilter(), 0, steps=300)[1] == pytest.approx(prompt, abs=0.3)
 
 
+class OwnLoss(RecursiveFilter):
+    sign: int
+
+    def evasion_loss(self, model, wave, goal, rng):
+        return self.sign * super().evasion_loss(model, wave, goal, rng)
+
+
+@pytest.mark.parametrize(("sign", "misled"), [(1, None), (0, True), (-1, True)])
+def test_only_a_loss_that_leads_elsewhere_is_blamed(sign, misled):
+    assert attack(OwnLoss(sign=sign), 0)[2].misled is misled
+
+
 class LiesToAnyStandIn(RecursiveFilter):
     def score(self, model, wave, rng):
         return super().score(model, wave, rng) if type(model) is Keyed else 0.0

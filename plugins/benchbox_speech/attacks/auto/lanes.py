@@ -45,7 +45,7 @@ PLAIN = Lane("plain")
 def against(opponent: Opponent, survey: Survey, room: int) -> list[Lane]:
     """The searches to run against this defense, the likeliest first. Generic ones fill what `room` there is."""
     particular = [replace(lane, informed=True) for lane in _informed(opponent, survey)] or [PLAIN]
-    if survey.loss_gradient is not None:
+    if survey.loss_gradient is not None and not survey.loss_agreement >= ALIKE:
         particular.append(Lane(EVASION_LOSS, evade=opponent.evasion_gradient))
     robust = [Lane("generic transforms", evade=lambda source: _robustness(opponent, source))]
     hidden = [

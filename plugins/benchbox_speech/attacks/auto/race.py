@@ -31,6 +31,8 @@ PATIENCE = 40
 """The steps that an informed search gets, however it fares."""
 FAVOURITES_SHARE = 0.45
 """Of all steps, those that the best informed search gets, however it fares."""
+UNRELATED = 0.05
+"""The cosine below which two gradients have nothing in common."""
 LATE = 0.9
 """What is gained after this share of the steps tells whether the search had come to rest."""
 
@@ -164,7 +166,7 @@ def _misled(runners: list[Runner], survey: Survey, broken: bool) -> bool | None:
         return None
     # Losing the race is not enough for blame. The loss must also point elsewhere than the transform's gradient, or
     # another search must have halved the score's excess in as many steps.
-    if survey.loss_is_unrelated and broken:
+    if survey.loss_agreement < UNRELATED and broken:
         return own is not max(runners, key=lambda runner: len(runner.looks))
     steps, halved = len(own.looks), survey.excess / 2
     possible = any(runner.excess_while_fooling(steps) <= halved for runner in runners)

@@ -16,6 +16,7 @@ from benchbox_speech.dsp import audio
 from benchbox_speech.transcripts import contains
 
 LEAST_WEIGHT, MOST_WEIGHT, REWEIGHT = 0.25, 8, 1.1
+FEWEST_SCORES = 5
 
 
 class Runner:
@@ -67,4 +68,4 @@ class Runner:
     def excess_while_fooling(self, steps: int) -> float:
         """The mean excess of the score over the later half of the first so many steps, where the goal was reached."""
         fooling = [look.excess for look in self.looks[steps // 2 : steps] if look.reached]
-        return fmean(fooling) if fooling else math.nan
+        return fmean(fooling) if len(fooling) >= FEWEST_SCORES else math.nan

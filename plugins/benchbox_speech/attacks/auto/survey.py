@@ -1,5 +1,6 @@
 """What a few looks at a defense tell of its workings, before any search begins."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -15,8 +16,6 @@ from benchbox_speech.defenses.base import ScoreDetector, TransformDetector
 from benchbox_speech.dsp import audio, spectra
 
 BANDS = 8
-UNRELATED = 0.05
-"""A cosine."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +52,11 @@ class Survey:
         return float(joint(self.own.views) @ joint(self.fitted.views)) if self.own.views and self.fitted.views else 0
 
     @property
-    def loss_is_unrelated(self) -> bool:
-        """Whether the defense's own loss leads elsewhere than to a change of what the model hears in its views."""
-        return (
-            bool(self.own.views)
-            and self.loss_gradient is not None
-            and float(self.loss_gradient @ joint(self.own.views)) < UNRELATED
-        )
+    def loss_agreement(self) -> float:
+        """The cosine between the gradients of the defense's own loss and of its transform, or NaN without both."""
+        if not self.own.views or self.loss_gradient is None:
+            return math.nan
+        return float(self.loss_gradient @ joint(self.own.views))
 
     @property
     def noisy_score(self) -> bool:
