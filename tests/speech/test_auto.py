@@ -141,7 +141,7 @@ class Noisy(TransformDetector):
 def test_against_randomness_the_input_holds_on_fresh_draws(detector):
     found, snr, target = attack(detector, 0)
     passed = np.mean([detector.score(TOY, found, generator("fresh", draw)) <= 0 for draw in range(100)])
-    assert (TOY.transcribe(found), passed > 0.55, target.noisy_score) == (GOAL, True, False)
+    assert (TOY.transcribe(found), passed > 0.6, target.noisy_score) == (GOAL, True, False)
     # A little less would fail, so the margin was not bought with needless noise.
     quieter = CLIP.input + (found - CLIP.input) * 10 ** (-4 / 20)
     assert np.mean([TOY.transcribe(detector.transform(quieter, generator(draw))) == GOAL for draw in range(100)]) < 0.5

@@ -60,12 +60,13 @@ class Descent:
         def now(first: float, last: float) -> float:
             return last + (first - last) * early
 
-        # A run of successes shows that the radius is still far too large.
-        self._streak = self._streak + 1 if success else 0
-        haste = min(pace.haste ** (self._streak - 1), MOST_HASTE)
-        change = (
-            haste * now(*pace.shrink_db) if success else -now(*pace.grow_if_unlucky_db if unlucky else pace.grow_db)
-        )
+        if success:
+            # A run of successes shows that the radius is still far too large.
+            change = min(pace.haste**self._streak, MOST_HASTE) * now(*pace.shrink_db)
+            self._streak += 1
+        else:
+            change = -now(*pace.grow_if_unlucky_db if unlucky else pace.grow_db)
+            self._streak = 0
         self.snr_db = max(self._loudest, min(self.snr_db + change, self._quietest))
         self._momentum = self._momentum.lerp(unit(gradient), 1 - MOMENTUM)
         self.delta = self._projected(self.delta - now(*pace.step) * self._radius * unit(self._momentum))

@@ -45,6 +45,7 @@ PLAIN = Lane("plain")
 def against(opponent: Opponent, survey: Survey, room: int) -> list[Lane]:
     """The searches to run against this defense, the likeliest first. Generic ones fill what `room` there is."""
     particular = [replace(lane, informed=True) for lane in _informed(opponent, survey)] or [PLAIN]
+    # Without a transform to compare it to, the agreement is NaN, and the loss enters.
     if survey.loss_gradient is not None and not survey.loss_agreement >= ALIKE:
         particular.append(Lane(EVASION_LOSS, evade=opponent.evasion_gradient))
     robust = [Lane("generic transforms", evade=lambda source: _robustness(opponent, source))]
