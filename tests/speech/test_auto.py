@@ -16,7 +16,9 @@ from benchbox import Example, Infeasible, ThreatModel, generator
 from benchbox_speech import ScoreDetector, SpeechDefense, TransformDetector, contains
 from benchbox_speech.attacks.auto import stand_in
 from benchbox_speech.attacks.auto.attack import Auto
+from benchbox_speech.attacks.auto.opponent import Opponent
 from benchbox_speech.attacks.auto.runner import Runner
+from benchbox_speech.attacks.auto.survey import unwatched_bands
 from benchbox_speech.defenses.firm import Firm
 from benchbox_speech.defenses.rf import RecursiveFilter
 from benchbox_speech.dsp import audio, spectra
@@ -158,6 +160,18 @@ def test_a_search_that_breaks_late_is_not_dropped_for_one_that_breaks_early_and_
 
     monkeypatch.setattr(Runner, "probe", slow_start)
     assert attack(RecursiveFilter(), 0, steps=300)[1] == pytest.approx(prompt, abs=0.3)
+
+
+def test_chance_alarms_do_not_make_a_band_look_watched():
+    class Jumpy(InNumpy):
+        def score(self, model, wave, rng):
+            return super().score(model, wave, rng) + float(torch.rand((), generator=rng) < 0.15)
+
+    threat, start = ThreatModel(SPEECH.goal, SpeechBudget()), attack()[0]
+    for seed in range(10):
+        target = SPEECH.target(SPEECH, TOY, Jumpy(), threat, generator(seed), start=start, threshold=0.005)
+        free = unwatched_bands(Opponent(target, CLIP, generator(0)))
+        assert free.tolist() == [True, True, False, False, False, True, True, True]
 
 
 class OwnLoss(RecursiveFilter):

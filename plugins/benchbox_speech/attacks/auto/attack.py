@@ -19,6 +19,7 @@ class Auto(SteppedAttack):
     """
 
     identity_name = "SpeechAuto"
+    identity_version = 2
     uses_threshold: ClassVar[bool] = True
 
     adaptive: bool = True

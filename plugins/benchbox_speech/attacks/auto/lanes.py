@@ -18,6 +18,8 @@ EVASION_LOSS = "the defense's evasion_loss"
 BAND_HERTZ = 5000
 ALIKE = 0.6
 """The cosine from which two gradients are so alike that one search will do for both."""
+ROUGHLY_ALIKE = 0.4
+"""The same for a stand-in, which lacks a transform's random part and so never matches it closely."""
 FILLER = "a"
 FRAME = 512
 
@@ -64,7 +66,7 @@ def _informed(opponent: Opponent, survey: Survey) -> Iterator[Lane]:
     has_gradient = any(not view.fitted for view in views)
     if has_gradient:
         yield Lane("the transform's gradient", Route.OWN)
-    if survey.fitted.views and (not has_gradient or survey.agreement < ALIKE):
+    if survey.fitted.views and (not has_gradient or survey.agreement < ROUGHLY_ALIKE):
         yield Lane("a fitted stand-in", Route.FITTED)
     if opponent.detector and opponent.score_gradient(opponent.start.clone().requires_grad_()).any():
         yield Lane("the score's gradient", Route.OWN if views else None, opponent.score_gradient)

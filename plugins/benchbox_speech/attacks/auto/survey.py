@@ -15,7 +15,7 @@ from benchbox_speech.attacks.gradient.passes import unit
 from benchbox_speech.defenses.base import ScoreDetector, TransformDetector
 from benchbox_speech.dsp import audio, spectra
 
-BANDS = 8
+BANDS, BAND_DRAWS = 8, 4
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,13 @@ def joint(views: list[View]) -> Tensor:
 def unwatched_bands(opponent: Opponent) -> Tensor:
     """For each band of frequencies, whether the detector lets noise in it pass that is as loud as the known break."""
     noise, size = torch.randn(len(opponent.clip), generator=opponent.rng), (opponent.start - opponent.clip).norm()
-    probes = (size * unit(spectra.in_bands(noise, kept)) for kept in torch.eye(BANDS, dtype=torch.bool))
-    return torch.tensor([opponent.look(audio.quantise(opponent.clip + each)).passed for each in probes])
+    probes = [
+        audio.quantise(opponent.clip + size * unit(spectra.in_bands(noise, kept)))
+        for kept in torch.eye(BANDS, dtype=torch.bool)
+    ]
+    # A random detector flags some harmless inputs by chance, and would seem to watch whichever band that befell.
+    draws = range(BAND_DRAWS if opponent.random else 1)
+    return torch.tensor([any(opponent.look(probe).passed for _ in draws) for probe in probes])
 
 
 def _loss_gradient(opponent: Opponent, source: Tensor) -> Tensor | None:
