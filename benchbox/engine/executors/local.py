@@ -1,4 +1,4 @@
-"""Where units run: in this process, in local worker processes, or on a Dask cluster."""
+"""Runs units on this machine: in this process, or in worker processes."""
 
 import os
 import signal
