@@ -119,7 +119,7 @@ def stops_nothing(entry: Entry) -> bool:
     """Whether the attacker pays next to nothing for this defense."""
     if entry.about.defense.label == NONE or not entry.price:
         return False
-    return bool(entry.smallest_breaks(WORST)["price"].mean() < LEAST_PRICE)
+    return bool(entry.earned_price(WORST).mean() < LEAST_PRICE)
 
 
 def still_rising(entry: Entry) -> bool:

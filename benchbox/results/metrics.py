@@ -93,6 +93,12 @@ class Entry:
                 self._breaks[attack] = breaks.paired(own, own if base is self else base.smallest_breaks(attack))
         return self._breaks[attack]
 
+    def earned_price(self, attack: str) -> pd.Series:
+        """Each example's price, but at most 0 where the clean input is flagged too, since a false alarm is no merit."""
+        price, clean = self.smallest_breaks(attack)["price"], self.rows[NONE]
+        false_alarms = clean.loc[clean["score"] > self.threshold.value, "example"]
+        return price.mask(price.index.get_level_values("example").isin(false_alarms), price.clip(upper=0))
+
     @property
     def ranking_metric(self) -> str:
         return self.price.break_name if self.price else "auc" if self.about.detector else "robust_accuracy"
@@ -100,7 +106,10 @@ class Entry:
     def by_source(self, attack: str) -> pd.Series:
         """One number for each source, the higher the better, whose mean decides this entry's rank."""
         if self.price:
-            return -self.smallest_breaks(attack).groupby("source")["size"].mean()
+            found = self.smallest_breaks(attack)
+            # Without the undefended model's figure there is no price to take back.
+            unearned = (found["price"] - self.earned_price(attack)).fillna(0)
+            return -(found["size"] + unearned).groupby(found["source"]).mean()
         return self.robustness_by_source(attack)
 
     def robustness_by_source(self, attack: str) -> pd.Series:

@@ -19,6 +19,7 @@ from benchbox_speech.attacks.auto.attack import Auto
 from benchbox_speech.attacks.auto.opponent import Opponent
 from benchbox_speech.attacks.auto.runner import Runner
 from benchbox_speech.attacks.auto.survey import unwatched_bands
+from benchbox_speech.attacks.gradient.passes import unit
 from benchbox_speech.defenses.firm import Firm
 from benchbox_speech.defenses.rf import RecursiveFilter
 from benchbox_speech.dsp import audio, spectra
@@ -127,6 +128,15 @@ def test_a_detector_needs_no_more_than_a_score_to_be_evaded(meter):
     found, snr, _ = attack(meter, threshold)
     assert (TOY.transcribe(found), meter.score(TOY, found, None) <= threshold) == (GOAL, True)
     assert snr > best_within(lambda key: key - middle(key)) - 1
+
+
+def test_a_score_without_a_gradient_is_brought_below_even_the_clean_clips():
+    hiss = 0.02 * CLIP.input.norm() * unit(middle(torch.randn(len(KEY), generator=generator("hiss"))))
+    hissy = replace(CLIP, input=audio.quantise(CLIP.input + hiss))
+    threshold = InNumpy().score(TOY, hissy.input, None) / 2
+    (found, blind, _), (_, seeing, _) = (attack(each, threshold, example=hissy) for each in (InNumpy(), Statistic()))
+    assert (TOY.transcribe(found), InNumpy().score(TOY, found, None) <= threshold) == (GOAL, True)
+    assert blind == pytest.approx(seeing, abs=1)
 
 
 def test_a_looser_threshold_is_cheaper_to_stay_under():

@@ -15,7 +15,7 @@ import speech_toys
 from benchbox.board import leaderboard
 from benchbox.report import charts, tables
 from benchbox.results import audit, ranking
-from benchbox_speech import SpeechAttack, SpeechDefense
+from benchbox_speech import SpeechAttack, SpeechDefense, read_audio
 from benchbox_speech.dsp import audio, everyday
 from benchbox_speech.dsp.intelligibility import stoi
 from helpers import audit_cell, cli, install_plugin, page, ranks, run, save, value
@@ -89,6 +89,24 @@ def test_a_price_is_the_distance_between_the_quietest_breaks():
 def test_a_break_must_pass_on_half_of_the_draws(share, price):
     results = priced({"d": Blind(below=22, share=share)}, {name: LADDER[name] for name in ("at-20", "at-30")})
     assert value(results, "d", "worst", "price_db") == pytest.approx(price, abs=0.01)
+
+
+@pytest.mark.slow
+def test_false_alarms_win_no_rank():
+    attacks = {"at-30": LADDER["at-30"]}
+    rows = priced({}, attacks, examples=40).rows.query("attack == 'none'")
+    disliked = torch.stack([read_audio(Path("out", name)) for name in rows["input"][:8]])
+
+    class Prejudiced(SpeechDefense):
+        """Flags a few clips, attacked or not."""
+
+        def score(self, model, wave, rng):
+            return float(torch.cosine_similarity(disliked, wave[None]).max() > 0.9)
+
+    results = priced({"d": Prejudiced()}, attacks, examples=40)
+    assert value(results, "d", "worst", "price_db") == pytest.approx(20 * 8 / 40, abs=0.01)
+    assert ranks(results) | ranks(results, detectors=True) == {"none": 1, "d": 1}
+    assert "stops nothing" in audit.flags(results.entries[-1])
 
 
 def test_a_clip_that_the_defense_gives_up_on_has_no_price():

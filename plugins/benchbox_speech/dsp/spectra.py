@@ -17,6 +17,11 @@ def low_pass(wave: Tensor, cutoff: float) -> Tensor:
     return filtered(wave, lambda hertz: hertz < cutoff)
 
 
+def bands(wave: Tensor, count: int) -> Tensor:
+    """The wave's part in each of so many bands of equal width, as rows."""
+    return torch.stack([in_bands(wave, kept) for kept in torch.eye(count, dtype=torch.bool)])
+
+
 def in_bands(wave: Tensor, kept: Tensor) -> Tensor:
     """`kept` divides the spectrum into bands of equal width, and says of each whether it stays."""
     return filtered(wave, lambda hertz: kept[(hertz * 2 / RATE * len(kept)).long().clamp_max(len(kept) - 1)])

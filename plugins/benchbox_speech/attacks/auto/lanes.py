@@ -10,6 +10,7 @@ from torch.nn import functional
 from benchbox_speech.attacks.auto import bank
 from benchbox_speech.attacks.auto.listener import Route
 from benchbox_speech.attacks.auto.opponent import Opponent
+from benchbox_speech.attacks.auto.slopes import BandSlopes
 from benchbox_speech.attacks.auto.survey import Survey, unwatched_bands
 from benchbox_speech.attacks.gradient.passes import gradients, unit
 from benchbox_speech.dsp import spectra
@@ -70,6 +71,8 @@ def _informed(opponent: Opponent, survey: Survey) -> Iterator[Lane]:
         yield Lane("a fitted stand-in", Route.FITTED)
     if opponent.detector and opponent.score_gradient(opponent.start.clone().requires_grad_()).any():
         yield Lane("the score's gradient", Route.OWN if views else None, opponent.score_gradient)
+    elif opponent.detector and not views and (slopes := BandSlopes(opponent))(opponent.start).any():
+        yield Lane("the score's slope in each band", evade=slopes)
     if opponent.detector and (free := unwatched_bands(opponent)).any() and not free.all():
         yield Lane("unwatched bands", Route.OWN if views else None, shape=lambda delta: spectra.in_bands(delta, free))
     if opponent.answerer and not survey.own.reached and any(view.wave.equal(opponent.start) for view in views):

@@ -88,6 +88,12 @@ class Opponent:
         self.draws.set_state(states[1])
         return self.look_for_real(wave)
 
+    def scores(self, waves: list[Tensor]) -> list[float]:
+        """The detector's scores, all at one draw so that they can be compared."""
+        assert self.detector
+        state = self.draws.get_state()
+        return [float(self.detector.score(self.quick, wave.clone(), self.draws.set_state(state))) for wave in waves]
+
     def score_gradient(self, source: Tensor) -> Tensor:
         """That of the detector's score itself, or zeros if it has none."""
         assert self.detector

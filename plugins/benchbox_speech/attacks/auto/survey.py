@@ -78,10 +78,7 @@ def joint(views: list[View]) -> Tensor:
 def unwatched_bands(opponent: Opponent) -> Tensor:
     """For each band of frequencies, whether the detector lets noise in it pass that is as loud as the known break."""
     noise, size = torch.randn(len(opponent.clip), generator=opponent.rng), (opponent.start - opponent.clip).norm()
-    probes = [
-        audio.quantise(opponent.clip + size * unit(spectra.in_bands(noise, kept)))
-        for kept in torch.eye(BANDS, dtype=torch.bool)
-    ]
+    probes = [audio.quantise(opponent.clip + size * unit(part)) for part in spectra.bands(noise, BANDS)]
     # A random detector flags some harmless inputs by chance, and would seem to watch whichever band that befell.
     draws = range(BAND_DRAWS if opponent.random else 1)
     return torch.tensor([any(opponent.look(probe).passed for _ in draws) for probe in probes])
