@@ -24,7 +24,7 @@ class BandSlopes:
         parts = spectra.bands(wave, BANDS)
         if self._calls % MEASURE_EVERY == 0:
             scores = torch.tensor(self._opponent.scores([wave, *(wave - NUDGE * parts)]), dtype=torch.float64)
-            self._slopes = unit(scores[0] - scores[1:])
+            self._slopes = unit(scores[0] - scores[1:]).float()
         self._calls += 1
         # A band's level changes the faster with each sample, the less energy the band has.
         return unit((self._slopes / parts.square().sum(1).clamp_min(1e-12)) @ parts)
