@@ -1,6 +1,7 @@
 """Registers the text components, through the same hooks as any other plugin."""
 
 import benchbox
+from benchbox_text.attacks.auto.attack import Auto
 from benchbox_text.attacks.precomputed import Precomputed
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.attacks.random import Random
@@ -36,7 +37,7 @@ def benchbox_models() -> dict[str, type]:
 
 @benchbox.hookimpl
 def benchbox_attacks() -> dict[str, type]:
-    return {"random": Random, "textfool": Textfool, "pwws": Pwws, "precomputed": Precomputed}
+    return {"auto": Auto, "random": Random, "textfool": Textfool, "pwws": Pwws, "precomputed": Precomputed}
 
 
 @benchbox.hookimpl

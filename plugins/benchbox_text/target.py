@@ -11,7 +11,7 @@ from benchbox import Access, Defense, ModelCalls, Target
 from benchbox_text import sites
 from benchbox_text.capabilities import ScoresWords, SwapsWords, TokenEdits, each_edited
 from benchbox_text.lexicon.words import Text, is_unspaced, token
-from benchbox_text.scores import probabilities
+from benchbox_text.scores import probabilities, with_both_classes
 
 Edit = tuple[int, str]
 """A site of a `Text`, and the word to put there."""
@@ -48,8 +48,24 @@ class TextTarget(Target):
 
         With `through_detector`, the detector's `transform` is applied first. That needs access to gradients.
         """
+        return probabilities(self.logits_under(text, edits, through_detector))
+
+    def logits_under(self, text: Text, edits: Sequence[Edit | None], through_detector: bool = False) -> np.ndarray:
+        """As `try_edits`, but the logits. They still tell edits apart where the probabilities have saturated."""
         self.require(Access.GRADIENTS if through_detector else Access.SCORES)
-        return probabilities(self._edited_logits(text, edits, through_detector))
+        return with_both_classes(self._edited_logits(text, edits, through_detector).astype(np.float64))
+
+    def is_right_under(self, text: Text, edits: Sequence[Edit | None], label: int) -> np.ndarray:
+        """Whether the answer is `label`, indexed by draw and then by single edit. Any access allows this."""
+        return self._are_right(self._edited_logits(text, edits), label)
+
+    def logits_and_rightness(
+        self, text: Text, edits: Sequence[Edit | None], label: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`logits_under` and `is_right_under`, from one query for each edit and draw."""
+        self.require(Access.SCORES)
+        logits = self._edited_logits(text, edits)
+        return with_both_classes(logits.astype(np.float64)), self._are_right(logits, label)
 
     def open_sites(self, text: Text, read_only: bool = True) -> list[int]:
         """The sites outside special tokens. With `read_only`, just those that the model reads of a long text."""
@@ -79,6 +95,11 @@ class TextTarget(Target):
         logits = np.concatenate(parts, axis=1)
         self._watch(logits)
         return logits[:, np.argsort([*single, *rest])] if single and rest else logits
+
+    def _are_right(self, logits: np.ndarray, label: int) -> np.ndarray:
+        if self._defense and self._defense.overrides("abstains", Defense):
+            return np.array([[self._answer(each) == label for each in draw] for draw in logits])
+        return with_both_classes(logits).argmax(axis=-1) == label
 
     @cached_property
     def _word_defense(self) -> SwapsWords | None:

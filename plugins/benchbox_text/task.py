@@ -37,6 +37,7 @@ class Classification(Task):
     checked = 16
     target = TextTarget
     starters, shipped_suite = Path(__file__).parent / "starters", "text"
+    standard_attack = "auto"
     trial_suite: ClassVar[dict[str, Any]] = {
         "dataset": {"use": "wordnet-glosses", "train_examples": 2000},
         "calibration": {"examples": 20},

@@ -15,6 +15,9 @@ from benchbox_text.lexicon.words import Text, cased_like, tokens
 from benchbox_text.target import Edit, TextTarget
 from benchbox_text.task import TEXT
 
+TOO_SHORT = "had nothing to swap, as the budget allows no change to so short a text"
+NO_SYNONYMS = "had nothing to swap, as its synonyms cover none of the words"
+
 
 class TextAttack(Attack):
     """An attack on a classifier. `run` gets `example.input` as a string and a `TextTarget`."""
@@ -25,7 +28,32 @@ class TextAttack(Attack):
     adaptive: bool = True
 
 
-class WordAttack(UsesSynonyms, TextAttack):
+class SynonymAttack(UsesSynonyms, TextAttack):
+    """An attack whose candidates come from a thesaurus."""
+
+    def split(self, text: str) -> Text:
+        """The text as the sites that may be swapped, and what lies between them."""
+        return self.thesaurus.split(text)
+
+    def candidates(self, word: str) -> Sequence[str]:
+        """The words that may replace this one, the nearest first and in its letter case."""
+        found = self.thesaurus[word.lower()]
+        return [cased_like(word, each) for each in found] if word[:1].isupper() else found
+
+    def mismatch(self, examples: Sequence[Example]) -> str | None:
+        foreign = self.thesaurus.is_english and not wordnet.are_english(example.input for example in examples)
+        if foreign and self._keeps_to_thesaurus([word for example in examples[:10] for word in tokens(example.input)]):
+            return "had nothing to swap: its synonyms are English and these texts are not. Give it `synonyms` for them"
+        return None
+
+    def _keeps_to_thesaurus(self, words: Sequence[str]) -> bool:
+        """A subclass that finds candidates of its own may well know the language."""
+        return not any(
+            self.candidates(word) for word in words[:100] if not wordnet.is_english([word]) and not self.thesaurus[word]
+        )
+
+
+class WordAttack(SynonymAttack):
     """Swaps words for synonyms, one at a time, until the answer flips or the budget ends.
 
     With `draws: 1` it stops at the first wrong answer, as in the RSE paper. With more, it goes on until the flip
@@ -39,20 +67,11 @@ class WordAttack(UsesSynonyms, TextAttack):
     def swaps(self, search: WordSearch, rng: Generator) -> Iterator[Edit]:
         """Yield the edits to make, each site at most once. `search.text` holds those made so far."""
 
-    def split(self, text: str) -> Text:
-        """The text as the sites that may be swapped, and what lies between them."""
-        return self.thesaurus.split(text)
-
-    def candidates(self, word: str) -> Sequence[str]:
-        """The words that may replace this one, the nearest first and in its letter case."""
-        found = self.thesaurus[word.lower()]
-        return [cased_like(word, each) for each in found] if word[:1].isupper() else found
-
     def run(self, target: Target, example: Example, rng: Generator) -> str:
         assert isinstance(target, TextTarget)
         search = WordSearch(target, self.split(example.input), example.label)
         if not search.swaps_left:
-            target.untried = "had nothing to swap, as the budget allows no change to so short a text"
+            target.untried = TOO_SHORT
             return search.result()
         with suppress(OutOfQueries):
             search.meet_detector()
@@ -65,25 +84,13 @@ class WordAttack(UsesSynonyms, TextAttack):
         if target.found_at is None:
             target.exhausted |= search.cut_short
             if str(search.text) == example.input and not self._has_options(search):
-                target.untried = "had nothing to swap, as its synonyms cover none of the words"
+                target.untried = NO_SYNONYMS
         return search.result()
-
-    def mismatch(self, examples: Sequence[Example]) -> str | None:
-        foreign = self.thesaurus.is_english and not wordnet.are_english(example.input for example in examples)
-        if foreign and self._keeps_to_thesaurus([word for example in examples[:10] for word in tokens(example.input)]):
-            return "had nothing to swap: its synonyms are English and these texts are not. Give it `synonyms` for them"
-        return None
 
     def identity(self) -> str:
         # The second version of the method, in which an attack spends a cap on queries that it cannot finish within.
         # Without a cap it is the first, whose published results still stand.
         return digest(super().identity(), 2) if self.max_queries else super().identity()
-
-    def _keeps_to_thesaurus(self, words: Sequence[str]) -> bool:
-        """A subclass that finds candidates of its own may well know the language."""
-        return not any(
-            self.candidates(word) for word in words[:100] if not wordnet.is_english([word]) and not self.thesaurus[word]
-        )
 
     def _has_options(self, search: WordSearch) -> bool:
         return any(search.fits(site, each) for site, word in search.sites() for each in self.candidates(word))
