@@ -7,6 +7,7 @@ budget: {max_substitution_rate: 0.25}
 models:
   word-cnn: {max_length: 50}
 attacks:
+  auto-counter-fitted: {use: auto, synonyms: counter-fitted}
   pwws-counter-fitted: {use: pwws, synonyms: counter-fitted}
   pwws-eot-counter-fitted: {use: pwws, synonyms: counter-fitted, draws: 16}
   pwws-transfer-counter-fitted: {use: pwws, synonyms: counter-fitted, adaptive: false, spend_budget: true}

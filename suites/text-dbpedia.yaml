@@ -10,6 +10,7 @@ models:
   bi-lstm: {max_length: 100}
   word-cnn: {max_length: 100}
 attacks:
+  auto: {}
   random: {}
   textfool: {}
   pwws: {}                                  # the paper's attacker: one draw a query, stops at the first flip

@@ -9,6 +9,7 @@ models:
   bi-lstm: {max_length: 300}
   word-cnn: {max_length: 300}
 attacks:
+  auto: {}
   random: {}
   textfool: {}
   pwws: {}                                  # the paper's attacker: one draw a query, stops at the first flip

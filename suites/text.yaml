@@ -8,6 +8,7 @@ budget: {max_substitution_rate: 0.25}
 models:
   word-cnn: {}
 attacks:
+  auto: {}
   random: {}
   textfool: {}
   pwws: {}                                  # the paper's attacker: one draw a query, stops at the first flip

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
+from benchbox.api.measure import Measure
 from benchbox.results import breaks
 from benchbox.results.metrics import Entry
 from benchbox.results.ranking import Group
@@ -14,6 +16,7 @@ from benchbox.results.schema import NONE, WORST, Outcome
 
 MOST_SERIES = 8
 ROC_POINTS = 200
+CURVE_POINTS = 40
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ def charts(group: Group) -> list[Chart]:
     ]
     if measure := group.entries[0].about.task.changed_share:
         series = [_by_attack(entry, measure.name) for entry in defenses]
+        if all(WORST in entry.rows for entry in defenses):
+            found.append(_accuracy_by_budget(defenses, measure))
         found.append(Chart("Accuracy under each attack", measure.title, "Accuracy", series, diagonal=False))
     drawn = (replace(chart, series=[each for each in chart.series if each.points]) for chart in found)
     return [chart for chart in drawn if chart.series]
@@ -91,6 +96,31 @@ def _robustness_curve(group: Group) -> Iterator[Chart]:
         series.append(_series(entry, [(0, curve[0][1]), *points, (1, robust)]))
     x = f"Least {price.title} allowed"
     yield Chart("Robust accuracy by budget", x, "Robust accuracy", series, True, False, (left, left + width))
+
+
+def _accuracy_by_budget(entries: list[Entry], size: Measure) -> Chart:
+    """Under a stricter budget than an example's smallest break, it counts as it does without any attack."""
+    column = size.column or size.name
+    tables = [each.rows[WORST].dropna(subset=[column, "accuracy", "clean_accuracy"]) for each in entries]
+    # A width that the four steps of the axis divide evenly.
+    width = math.ceil(5 * max([0.2, *(rows[column].max() for rows in tables if len(rows))]) - 1e-9) / 5
+    budgets = np.linspace(0, width, CURVE_POINTS + 1).tolist()
+
+    def accuracy(rows: pd.DataFrame, budget: float) -> float:
+        return float(rows["accuracy"].where(rows[column] <= budget + 1e-9, rows["clean_accuracy"]).mean())
+
+    series = [
+        _series(
+            entry,
+            [
+                (each / width, accuracy(rows, each))
+                for each in budgets
+                if each <= rows[column].max() + width / CURVE_POINTS
+            ],
+        )
+        for entry, rows in zip(entries, tables, strict=True)
+    ]
+    return Chart("Accuracy by budget", "Share that may change", "Accuracy", series, True, False, (0, width))
 
 
 def heat_maps(group: Group) -> Iterator[HeatMap]:

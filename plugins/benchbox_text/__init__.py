@@ -1,6 +1,6 @@
 """The text track. These names are its public API for plugins."""
 
-from benchbox_text.attacks.base import TextAttack, WordAttack
+from benchbox_text.attacks.base import SynonymAttack, TextAttack, WordAttack
 from benchbox_text.attacks.search import WordSearch
 from benchbox_text.capabilities import CutsTexts, HasEmbeddings, HasSpecialTokens, ScoresWords, SwapsWords
 from benchbox_text.datasets.base import TextDataset
@@ -20,6 +20,7 @@ __all__ = [
     "HasSpecialTokens",
     "ScoresWords",
     "SwapsWords",
+    "SynonymAttack",
     "Text",
     "TextAttack",
     "TextDataset",

@@ -35,7 +35,7 @@ def test_labels_only_reaches_no_score_by_any_public_member():
     limited = target(Access.LABELS, Spots(), model=Secretive())
     text = Text.split(SENTENCE)
     arguments = {"inputs": [SENTENCE], "input": SENTENCE, "text": text, "edits": [None], "count": 1, "answer": 1}
-    arguments |= {"example": Example("", SENTENCE, 1), "access": Access.LABELS}
+    arguments |= {"example": Example("", SENTENCE, 1), "access": Access.LABELS, "label": 1}
     denied, shown = set(), {}
     # Twice, so that what a call leaves behind on the target is read too.
     for name in 2 * [name for name in dir(limited) if not name.startswith("_")]:
@@ -48,8 +48,20 @@ def test_labels_only_reaches_no_score_by_any_public_member():
             shown[name] = member
         except AccessDenied:
             denied.add(name)
-    assert denied == {"model", "unmetered_model", "defense", "detector", "query", "detect", "classify", "try_edits"}
+    assert denied == {
+        "model",
+        "unmetered_model",
+        "defense",
+        "detector",
+        "query",
+        "detect",
+        "classify",
+        "try_edits",
+        "logits_under",
+        "logits_and_rightness",
+    }
     assert (shown["answers"], shown["answers_to"], shown["flat_score"]) == ([[1]], [1], None)
+    assert shown.pop("is_right_under").tolist() == [[True]]
     assert not any(isinstance(each, np.ndarray | torch.Tensor | Lexicon | Spots) for each in shown.values())
 
 

@@ -30,7 +30,7 @@ class Auto(SynonymAttack):
     exhaustive: NonNegativeInt = 3000
     """Go through every text within the budget where that takes at most so many queries."""
     spend_budget: bool = False
-    """Go as far past the boundary as the budget allows, as a transfer attack should. It needs scores."""
+    """Go as far past the boundary as the budget allows, as a transfer attack should."""
 
     def run(self, target: Target, example: Example, rng: Generator) -> str:
         assert isinstance(target, TextTarget)
@@ -44,6 +44,7 @@ class Auto(SynonymAttack):
             if self.spend_budget:
                 return str(space.text(stages.deepest()))
             stages.smallest_break()
+        target.exhausted |= opponent.thinned and target.found_at is None
         return str(space.text(opponent.best))
 
     def space(self, target: TextTarget, text: str) -> Space:

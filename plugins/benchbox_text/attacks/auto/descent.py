@@ -5,7 +5,7 @@ import numpy as np
 from benchbox_text.attacks.auto.opponent import Cost, Opponent, Sweep
 from benchbox_text.attacks.auto.space import Space, Swaps
 
-MOST_EXCHANGES = 6
+MOST_EXCHANGES = 2
 """How many of its least useful swaps a stuck search tries to put elsewhere."""
 SPARE_MOVES = 12
 """Beyond one for each word that may change. A random system could otherwise keep a search moving for ever."""
@@ -18,13 +18,10 @@ def descend(opponent: Opponent, swaps: Swaps, rival: int, most: int, to_the_end:
     """
     space = opponent.space
     for _ in range(most + SPARE_MOVES):
-        sweep = opponent.sweep(swaps, [None, *space.neighbours(swaps, most)])
+        sweep = opponent.around(swaps, most)
         now, sweeps = sweep.cost(0, rival), [sweep]
         if _best(space, sweep, rival)[0] >= now and len(swaps) == most:
-            sweeps += [
-                opponent.sweep(fewer, [None, *space.neighbours(fewer, most)])
-                for fewer in _without_one(space, sweep, rival)
-            ]
+            sweeps += [opponent.around(fewer, most) for fewer in _without_one(space, sweep, rival)]
         for each in () if to_the_end else sweeps:
             if (found := opponent.first_break(each)) is not None:
                 return found, True

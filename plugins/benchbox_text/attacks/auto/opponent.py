@@ -58,6 +58,16 @@ class Opponent:
         self.best: Swaps = {}
         """The text to hand in."""
         self._merit = (-math.inf, -math.inf, -math.inf)
+        self.thinned = False
+        """Whether edits were left out to keep within the limit on queries."""
+        self._seen: dict[object, Sweep] = {}
+
+    def around(self, swaps: Swaps, most: int) -> Sweep:
+        """The text itself and then all of its neighbours. Searches often pass the same texts, so this is remembered."""
+        key = frozenset(swaps.items()), len(swaps) < most
+        if key not in self._seen:
+            self._seen[key] = self.sweep(swaps, [None, *self.space.neighbours(swaps, most)])
+        return self._seen[key]
 
     def sweep(self, swaps: Swaps, edits: Sequence[Edit | None]) -> Sweep:
         target, text, edits = self.target, self.space.text(swaps), self._affordable(edits)
@@ -104,6 +114,9 @@ class Opponent:
         return broke
 
     def _wrong_on_new_draws(self, text: Text) -> float:
+        if self.target.randomized:
+            # What was seen on the old draws cannot be compared with what will be seen on the new.
+            self._seen.clear()
         draws: list[bool] = []
         while len(draws) < (CONFIRMING_DRAWS if self.target.randomized else 1):
             self.target.redraw()
@@ -132,5 +145,5 @@ class Opponent:
         room //= 2 if self._compares else 1
         if len(edits) <= room:
             return edits
-        target.exhausted = True
+        self.thinned = True
         return [edits[0], *self.rng.sample(edits[1:], max(0, room - 1))]

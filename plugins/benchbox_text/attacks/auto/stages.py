@@ -1,5 +1,7 @@
 """The order in which the searches are tried, and the shrinking of what they find."""
 
+from itertools import cycle, islice
+
 import numpy as np
 
 from benchbox_text.attacks.auto import descent
@@ -7,9 +9,9 @@ from benchbox_text.attacks.auto.opponent import Opponent, Sweep
 from benchbox_text.attacks.auto.space import Swaps
 from benchbox_text.attacks.auto.walk import walk
 
-LEAST_PROMISE = 0.25
+LEAST_PROMISE = 0.6
 """A class other than the likeliest is passed over if the best swaps promise to take less of its margin than this."""
-RESTARTS, RESTARTS_IF_RANDOM = 8, 1
+RESTARTS = 8
 
 
 class Stages:
@@ -19,7 +21,7 @@ class Stages:
         """`transferred` is the attack on the undefended model, and `exhaustive` the most texts to go through."""
         self._opponent, self._space = opponent, opponent.space
         self._transferred, self._exhaustive = transferred, exhaustive
-        self._first = opponent.sweep({}, [None, *self._space.edits(self._space.candidates)])
+        self._first = opponent.around({}, self._space.most)
         blind = not opponent.sees_scores or _is_flat(self._first)
         promises = [] if blind else descent.rivals(self._first, self._space.most)
         self._rivals = [rival for place, (rival, share) in enumerate(promises) if not place or share >= LEAST_PROMISE]
@@ -35,31 +37,33 @@ class Stages:
     def deepest(self) -> Swaps:
         """The text that is furthest past the boundary, which is the likeliest to fool another system too."""
         opponent, most = self._opponent, self._space.most
+        if not self._rivals:
+            # Without scores, no text is known to be further than another.
+            self.smallest_break()
         ends = [descent.descend(opponent, {}, rival, most, to_the_end=True)[0] for rival in self._rivals]
         ends = [each for each in ends if self._space.allows(each)]
         return min(ends, key=lambda each: opponent.sweep(each, [None]).cost(0, None), default=opponent.best)
 
     def _any_break(self) -> Swaps | None:
         opponent, space, most = self._opponent, self._space, self._space.most
-        if (found := self._descend_from({}, most)) is not None:
+        if (found := self._descend_from({}, most, self._rivals)) is not None:
             return found
         if self._transferred:
             if opponent.weigh(self._transferred):
                 return self._transferred
-            if (found := self._descend_from(self._transferred, most, rivals=1)) is not None:
+            if (found := self._descend_from(self._transferred, most, self._rivals[:1])) is not None:
                 return found
         if self._is_small(most):
             return self._go_through(most)
-        if not self._rivals:
-            return walk(opponent)
-        for restart in range(RESTARTS_IF_RANDOM if opponent.target.randomized else RESTARTS):
-            rival = self._rivals[restart % len(self._rivals)]
-            found, broke = descent.descend(
-                opponent, space.random(min(most, len(space.candidates)), opponent.rng), rival, most
-            )
-            if broke:
+        if self._rivals and opponent.target.randomized:
+            # What follows would cost every draw again, and finds next to nothing where there is a margin to descend.
+            return None
+        for rival in islice(cycle(self._rivals), RESTARTS):
+            start = space.random(min(most, len(space.candidates)), opponent.rng)
+            if (found := self._descend_from(start, most, [rival])) is not None:
                 return found
-        return None
+        # Even with scores, since rounded ones leave a descent nothing to follow.
+        return walk(opponent)
 
     def _smaller_break(self, found: Swaps) -> Swaps | None:
         opponent, fewer = self._opponent, len(found) - 1
@@ -67,14 +71,15 @@ class Stages:
             return smaller
         if fewer == 1:
             return None
-        return self._go_through(fewer) if self._is_small(fewer) else self._descend_from({}, fewer, rivals=1)
+        return self._go_through(fewer) if self._is_small(fewer) else self._descend_from({}, fewer, self._rivals[:1])
 
-    def _descend_from(self, start: Swaps, most: int, rivals: int | None = None) -> Swaps | None:
-        ends = (descent.descend(self._opponent, start, rival, most) for rival in self._rivals[:rivals])
+    def _descend_from(self, start: Swaps, most: int, rivals: list[int]) -> Swaps | None:
+        ends = (descent.descend(self._opponent, start, rival, most) for rival in rivals)
         return next((found for found, broke in ends if broke), None)
 
     def _is_small(self, most: int) -> bool:
-        return self._space.size(most) * self._opponent.target.draws <= self._exhaustive
+        target = self._opponent.target
+        return self._space.size(most) <= min(self._exhaustive / target.draws, target.affordable)
 
     def _go_through(self, most: int) -> Swaps | None:
         """Every text with two to so many swaps, the fewest first."""

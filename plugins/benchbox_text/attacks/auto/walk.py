@@ -7,7 +7,7 @@ from benchbox_text.attacks.auto.space import Swaps
 from benchbox_text.target import Edit
 
 STARTS = 60
-WALKS = 6
+WALKS = 12
 PATIENCE = 10
 """How many exchanges in a row may fail to make a swap needless before a walk is given up."""
 
@@ -16,7 +16,9 @@ def walk(opponent: Opponent) -> Swaps | None:
     """A break, or None. The texts on the way may be over the budget, but none of those is handed in."""
     space, walks = opponent.space, 0
     for _ in range(STARTS):
-        start = space.random(len(space.candidates), opponent.rng)
+        # Many swaps are likelier to fool the system, and few leave less of the way to walk back.
+        sites = len(space.candidates)
+        start = space.random(opponent.rng.randint(min(space.most, sites), sites), opponent.rng)
         if (swaps := _fooling(opponent, start, space.edits(space.candidates))) is None:
             continue
         if (found := _walk_back(opponent, swaps)) is not None:
