@@ -17,7 +17,7 @@ from benchbox import Access, Example, Target
 from benchbox_text import TextDefense, TextTarget
 from benchbox_text.attacks.auto.attack import Auto
 
-MOST_TEXTS = 5000
+MOST_TEXTS = 6000
 
 
 class TriesEveryText(Auto):
@@ -67,7 +67,7 @@ class NoisyScores(TextDefense):
 
 def against_every_text() -> None:
     attacks = {"all": TriesEveryText(), "auto": Auto(exhaustive=0)}
-    rows = benchbox.run("text", attacks=attacks, defenses=["sem"], examples=1200, out="runs/every-text").rows
+    rows = benchbox.run("text", attacks=attacks, defenses=["sem"], examples=2700, out="runs/every-text").rows
     print("| Defense | Texts | Broken by trying all | Of those, by `auto` | With as few swaps |\n|---|---|---|---|---|")
     for defense, own in rows.groupby("defense"):
         every, auto = (own[own["attack"] == label].set_index("example") for label in attacks)
@@ -79,7 +79,7 @@ def against_every_text() -> None:
 
 def against_placebos() -> None:
     placebos = {"logits times 1,000": Magnified(), "one-hot scores": OneHot()}
-    noisy = {f"noise of {size} on the logits": NoisyScores(deviation=size) for size in (0.3, 1)}
+    noisy = {"noise of 0.3 on the logits": NoisyScores(deviation=0.3)}
     results = benchbox.run("text", attacks=["auto"], defenses=placebos | noisy, out="runs/placebos")
     blind = benchbox.run("text", attacks={"auto": Auto(access=Access.LABELS)}, defenses={}, out="runs/labels")
     print("\n| System | Robust accuracy under `auto` |\n|---|---|")

@@ -193,3 +193,22 @@ def test_with_nothing_to_swap_it_earns_the_model_no_rank(suite):
     Path("none.json").write_text(json.dumps({"absent": ["missing"]}))
     rank, audit = audit_cell(run_lexicon(suite | {"attacks": {"auto": {"synonyms": "none.json"}}}))
     assert (rank, "nothing to try" in audit) == ("–", True)
+
+
+def test_a_long_text_is_broken_with_the_fewest_swaps_and_few_full_sweeps():
+    weights = np.random.default_rng(0).exponential(size=(200, 4))
+    words = [f"w{site}" for site in range(200)]
+    effect = {f"w{site}x{each}": weights[site, each] for site in range(200) for each in range(4)}
+    needed = np.sort(weights.max(axis=1))[-30:].sum() - 1e-6
+
+    class Sums:
+        def predict(self, texts):
+            return np.array([[needed, sum(effect.get(word, 0) for word in text.split())] for text in texts])
+
+    Path("s.json").write_text(json.dumps({word: [f"{word}x{each}" for each in range(4)] for word in words}))
+    target = TextTarget(
+        TEXT, Sums(), None, ThreatModel(TEXT.goal, TextBudget(max_substitution_rate=0.25)), generator(0)
+    )
+    found = Auto(synonyms=Path("s.json")).run(target, Example("", " ".join(words), 0), generator(1))
+    assert (Sums().predict([found]).argmax(), substitutions(" ".join(words), found)) == (1, 30)
+    assert target.queries < 15 * len(effect)

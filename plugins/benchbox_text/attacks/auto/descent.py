@@ -7,6 +7,8 @@ from benchbox_text.attacks.auto.space import Space, Swaps
 
 MOST_EXCHANGES = 2
 """How many of its least useful swaps a stuck search tries to put elsewhere."""
+LONG, SHORTLIST = 300, 60
+"""With more single edits than the first, a search moves among so many of the best between two full sweeps."""
 SPARE_MOVES = 12
 """Beyond one for each word that may change. A random system could otherwise keep a search moving for ever."""
 
@@ -29,7 +31,31 @@ def descend(opponent: Opponent, swaps: Swaps, rival: int, most: int, to_the_end:
         if cost >= now or moved == swaps:
             break
         swaps = moved
+        if len(sweep.edits) > LONG:
+            swaps, broke = _follow_shortlist(opponent, swaps, sweep, rival, most, to_the_end)
+            if broke:
+                return swaps, True
     return swaps, space.allows(swaps) and opponent.weigh(swaps)
+
+
+def _follow_shortlist(
+    opponent: Opponent, swaps: Swaps, full: Sweep, rival: int, most: int, to_the_end: bool
+) -> tuple[Swaps, bool]:
+    """Moves among the edits that did best in a full sweep. In a long text, one swap hardly changes which those are."""
+    space = opponent.space
+    shortlist = [edit for index in full.order(rival)[:SHORTLIST] if (edit := full.edits[index])]
+    for _ in range(most):
+        edits = [
+            (site, word) for site, word in shortlist if swaps.get(site) != word and (site in swaps or len(swaps) < most)
+        ]
+        sweep = opponent.sweep(swaps, [None, *edits])
+        if not to_the_end and (found := opponent.first_break(sweep)) is not None:
+            return found, True
+        cost, moved = _best(space, sweep, rival)
+        if cost >= sweep.cost(0, rival):
+            break
+        swaps = moved
+    return swaps, False
 
 
 def rivals(first: Sweep, most: int) -> list[tuple[int, float]]:

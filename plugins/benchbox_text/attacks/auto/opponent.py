@@ -17,6 +17,8 @@ from benchbox_text.target import Edit, TextTarget
 
 MOST_SCORED = 24
 """Of the texts in one sweep that fool the model, how many a detector is asked about."""
+MOST_FOR_LUCK = 30_000
+"""In queries for each draw. It bounds the time that a long text takes if nothing breaks it."""
 FEWEST_SWEEPS = 8
 """Under a limit on queries, sweeps are thinned so that at least so many fit."""
 
@@ -61,6 +63,11 @@ class Opponent:
         self.thinned = False
         """Whether edits were left out to keep within the limit on queries."""
         self._seen: dict[object, Sweep] = {}
+
+    @property
+    def spent(self) -> bool:
+        """Whether the searches that rely on luck should stop."""
+        return self.target.queries > MOST_FOR_LUCK * self.target.draws
 
     def around(self, swaps: Swaps, most: int) -> Sweep:
         """The text itself and then all of its neighbours. Searches often pass the same texts, so this is remembered."""

@@ -59,6 +59,8 @@ class Stages:
             # What follows would cost every draw again, and finds next to nothing where there is a margin to descend.
             return None
         for rival in islice(cycle(self._rivals), RESTARTS):
+            if opponent.spent:
+                return None
             start = space.random(min(most, len(space.candidates)), opponent.rng)
             if (found := self._descend_from(start, most, [rival])) is not None:
                 return found

@@ -16,6 +16,8 @@ def walk(opponent: Opponent) -> Swaps | None:
     """A break, or None. The texts on the way may be over the budget, but none of those is handed in."""
     space, walks = opponent.space, 0
     for _ in range(STARTS):
+        if walks == WALKS or opponent.spent:
+            break
         # Many swaps are likelier to fool the system, and few leave less of the way to walk back.
         sites = len(space.candidates)
         start = space.random(opponent.rng.randint(min(space.most, sites), sites), opponent.rng)
@@ -23,8 +25,7 @@ def walk(opponent: Opponent) -> Swaps | None:
             continue
         if (found := _walk_back(opponent, swaps)) is not None:
             return found
-        if (walks := walks + 1) == WALKS:
-            break
+        walks += 1
     return None
 
 
