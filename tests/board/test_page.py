@@ -70,7 +70,12 @@ def test_sorting_by_keyboard_filtering_charts_and_diffs(suite, visit):
     assert table.locator("[aria-sort=descending]").inner_text().startswith("Robust accuracy")
     page.get_by_label("Filter rows").fill("REST")
     assert labels(table) == ["restores"]
-    charts = ["ROC under the ranking attacks", "Clean against robust", "Accuracy under each attack"]
+    charts = [
+        "ROC under the ranking attacks",
+        "Clean against robust",
+        "Accuracy by budget",
+        "Accuracy under each attack",
+    ]
     assert page.locator(".chart figcaption").all_inner_texts() == charts
     assert page.locator(".diff ins").first.inner_text() in ("decent", "fine", "cheeky", "odd")
     assert "no flags raised" in page.inner_text("main")
