@@ -121,7 +121,12 @@ _INCIDENTAL = ("seconds", "answer_id", "label_id")
 
 
 def _values(rows: pd.DataFrame) -> list[list[Any]]:
-    return rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+    values = rows.astype(object).where(rows.notna(), None)
+    # Most numbers are whole, and a board is 15% smaller without their ".0".
+    for name, column in rows.select_dtypes(float).items():
+        whole = (column % 1 == 0) & (column.abs() < 2**53)
+        values.loc[whole, name] = column[whole].astype(int).astype(object)
+    return values.to_numpy().tolist()
 
 
 def slug(label: str) -> str:
