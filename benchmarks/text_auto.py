@@ -17,7 +17,7 @@ from benchbox import Access, Example, Target
 from benchbox_text import TextDefense, TextTarget
 from benchbox_text.attacks.auto.attack import Auto
 
-MOST_TEXTS = 6000
+MOST_TEXTS = 25_000
 
 
 class TriesEveryText(Auto):
@@ -67,7 +67,7 @@ class NoisyScores(TextDefense):
 
 def against_every_text() -> None:
     attacks = {"all": TriesEveryText(), "auto": Auto(exhaustive=0)}
-    rows = benchbox.run("text", attacks=attacks, defenses=["sem"], examples=2700, out="runs/every-text").rows
+    rows = benchbox.run("text", attacks=attacks, defenses=["sem"], examples=1542, out="runs/every-text").rows
     print("| Defense | Texts | Broken by trying all | Of those, by `auto` | With as few swaps |\n|---|---|---|---|---|")
     for defense, own in rows.groupby("defense"):
         every, auto = (own[own["attack"] == label].set_index("example") for label in attacks)
