@@ -18,7 +18,8 @@ from benchbox_speech import plugin as speech
 from benchbox_speech.task import SPEECH, SpeechBudget
 from benchbox_text import TextTarget
 from benchbox_text import plugin as text
-from benchbox_text.task import TEXT, TextBudget
+from benchbox_text.budget import TextBudget
+from benchbox_text.task import TEXT
 from commands import command
 from scaling import WORDS
 from timing import SEED, Line, seconds, source, timed

@@ -14,8 +14,9 @@ from benchbox_speech import RATE
 from benchbox_speech.models.hf_ctc import HfCtc
 from benchbox_text import TextTarget
 from benchbox_text.attacks.pwws import Pwws
+from benchbox_text.budget import TextBudget
 from benchbox_text.models.word_cnn import WordCnn
-from benchbox_text.task import TEXT, TextBudget
+from benchbox_text.task import TEXT
 from timing import Line, seconds, timed
 
 WORDS = ["a", "long", "film", "with", "good", "music", "and", "an", "old", "story"]

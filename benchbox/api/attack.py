@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import PositiveInt, field_validator
+from pydantic import PositiveInt, ValidationInfo, field_validator
 
 from benchbox.api.batching import Batching
 from benchbox.api.channel import Channel
@@ -44,8 +44,8 @@ class Attack(Fittable, Batching):
 
     @field_validator("budget")
     @classmethod
-    def _check_budget(cls, budget: dict[str, Any] | None) -> dict[str, Any] | None:
-        return None if budget is None else cls.task.budget.model_validate(budget).model_dump()
+    def _check_budget(cls, budget: dict[str, Any] | None, info: ValidationInfo) -> dict[str, Any] | None:
+        return None if budget is None else cls.task.budget.model_validate(budget, context=info.context).model_dump()
 
     @abstractmethod
     def run(self, target: Target, example: Example, rng: Generator) -> Any:
@@ -69,6 +69,10 @@ class Attack(Fittable, Batching):
     def channel(self) -> Channel | None:
         """What this attack's inputs, and the benign ones beside them, pass through before the judge sees them."""
         return None
+
+    def under(self, budget: Any) -> Self:
+        """This attack as it must be set up to keep to a budget. Called once, before `resolve`."""
+        return self
 
     def aim(self, example: Example) -> Example:
         """The example with the goal that this attack pursues."""

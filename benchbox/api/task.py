@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from benchbox.api.data import Source
 from benchbox.api.example import Example
 from benchbox.api.measure import Measure, Price
 from benchbox.api.options import Options
@@ -92,6 +93,18 @@ class Task(ABC):
     @abstractmethod
     def within(self, budget: Any, size: dict[str, float]) -> bool:
         """Whether a perturbation of this size is inside the budget."""
+
+    def permits(self, budget: Any, original: Any, perturbed: Any) -> bool:
+        """Whether a perturbation is of a kind that the budget allows, for the limits that no size expresses."""
+        return True
+
+    def resolve(self, budget: Any, source: Source) -> Any:
+        """The budget with whatever it names pinned, such as a file or a model. Called once, before any work."""
+        return budget
+
+    def review(self, budget: Any, original: Any, perturbed: Any) -> dict[str, float]:
+        """Further measures of a perturbation that cost too much to take unless it succeeded."""
+        return {}
 
     def assess(self, answer: Any, example: Example) -> dict[str, float]:
         """Further measures of an answer. They are averaged over draws."""

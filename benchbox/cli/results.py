@@ -13,12 +13,15 @@ from benchbox.support.errors import InputError
 def export(
     run: Annotated[Path, Argument(help="The folder that `benchbox run` wrote.")],
     dest: Annotated[Path, Argument(help="Gets one folder for each attack, each with a manifest.csv.")],
+    sheet: Annotated[
+        int, Option(min=0, metavar="N", help="Also draw N adversarial texts for people to label blind.")
+    ] = 0,
 ) -> None:
     """Write a run's adversarial examples as WAV or CSV, with manifests that `precomputed` reads."""
     from benchbox.report import export
     from benchbox.results import summary
 
-    for folder, count in export.export(summary.load(run), dest).items():
+    for folder, count in export.export(summary.load(run), dest, sheet).items():
         say(f"{dest / folder}: {count} examples")
 
 

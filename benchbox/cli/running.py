@@ -11,6 +11,7 @@ from benchbox.support.errors import InputError
 from benchbox.support.quiet import verbosity
 
 PICK = "A label of the suite, or a registered name to run with its defaults. Repeatable."
+DataDir = Annotated[Path | None, Option(help="Where corpora are looked for. [env: BENCHBOX_DATA]")]
 CacheDir = Annotated[Path | None, Option(help="Where finished work is kept. [env: BENCHBOX_CACHE]")]
 
 
@@ -18,7 +19,7 @@ def run(
     suite: Annotated[str, Argument(help="A suite file, or the name of a shipped suite.")],
     out: Annotated[Path | None, Option(help="The output folder. [default: runs/<suite name>]")] = None,
     cache_dir: CacheDir = None,
-    data_dir: Annotated[Path | None, Option(help="Where corpora are looked for. [env: BENCHBOX_DATA]")] = None,
+    data_dir: DataDir = None,
     examples: Annotated[int | None, Option(min=1, help="In place of the suite's `examples`.")] = None,
     seed: Annotated[int | None, Option(min=0, help="In place of the suite's `seed`.")] = None,
     model: Annotated[list[str] | None, Option(help=PICK)] = None,
@@ -59,18 +60,30 @@ def run(
     raise typer.Exit(int(results.failed))
 
 
-def validate(suites: Annotated[list[str], Argument(metavar="SUITE...")]) -> None:
-    """Check suites without running them, and report every mistake."""
-    from benchbox.suite import loader
+def validate(
+    suites: Annotated[list[str], Argument(metavar="SUITE...")], data_dir: DataDir = None, cache_dir: CacheDir = None
+) -> None:
+    """Check suites without running them. Report every mistake, and every model or table that is missing here."""
+    from benchbox.api.data import Source
+    from benchbox.cache import store
+    from benchbox.engine.runner import data_folder
+    from benchbox.suite import loader, resolving
     from benchbox.suite.registry import Registry
 
     registry, mistakes = Registry.discover(), []
+    folders = data_folder(data_dir), store.Store(store.folder(cache_dir)).downloads
     for source in suites:
         try:
-            loader.load(source, registry)
-            say(f"{source}: valid")
+            suite = loader.load(source, registry)
         except InputError as error:
             mistakes.append(str(error))
+            continue
+        try:
+            resolving.resolve(suite, Source(suite.seed, *folders))
+            say(f"{source}: valid")
+        except InputError as error:
+            # What one machine lacks is no mistake in the suite, so it does not fail the command.
+            say(f"{source}: valid, but it cannot run here yet:\n{error}")
     if mistakes:
         raise InputError("\n".join(mistakes))
 

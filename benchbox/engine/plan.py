@@ -69,6 +69,7 @@ class Plan:
         self._units: dict[tuple[str, ...], Unit] = {}
         self._keys: dict[int, tuple[Component, str]] = {}
         self._fits: dict[str, Unit] = {}
+        self._budgets: dict[str, Options] = {}
         self._clean = self._blocks(_by_fingerprint(sample.test))
         self._aimed = {label: _aimed(attack, sample.test) for label, attack in suite.attacks.items()}
         self.entries = [entry for pair in suite.models.items() for entry in self._entries(*pair)]
@@ -79,7 +80,12 @@ class Plan:
         return list(self._units.values())
 
     def budget(self, attack: Attack) -> Options:
-        return self.suite.budget if attack.budget is None else attack.task.budget(**attack.budget)
+        if attack.budget is None:
+            return self.suite.budget
+        # Remembered, since resolving may ask the hub, and every block of an attack needs the budget.
+        if (key := digest(attack.budget)) not in self._budgets:
+            self._budgets[key] = attack.task.resolve(self.suite.budget_of(attack), self._places)
+        return self._budgets[key]
 
     @property
     def fitting_examples(self) -> Sequence[Example]:
@@ -135,7 +141,7 @@ class Plan:
             train, calibration = calibration[::2], calibration[1::2]
         attacked = []
         if attack := defense.training_attack():
-            attack = attack.resolve(self._places)
+            attack = attack.under(self.budget(attack)).resolve(self._places)
             aimed = _aimed(attack, ordered(list({each.id: each for each in train}.values()), self.suite.seed))
             attacked = self._attack_and_judge(f"the training attack of {name}", attack, bare, bare, aimed)
         baseline = bare.needs if defense.uses_baseline else {}

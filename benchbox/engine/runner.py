@@ -3,13 +3,12 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from benchbox.api.component import Component
 from benchbox.api.data import Source
 from benchbox.cache import store
 from benchbox.engine import devices
@@ -26,7 +25,7 @@ from benchbox.report.examples import previews
 from benchbox.results.io import slug
 from benchbox.results.metrics import entries
 from benchbox.results.summary import Results
-from benchbox.suite import loader, sampling
+from benchbox.suite import loader, resolving, sampling
 from benchbox.suite.loader import Selection
 from benchbox.suite.registry import Registry
 from benchbox.support.errors import InputError
@@ -98,12 +97,7 @@ class Run:
         cache = store.Store(store.folder(cache_dir))
         gpus = _gpus(device, address, suite)
         places = Source(suite.seed, data_folder(data_dir), cache.downloads)
-        suite = replace(
-            suite,
-            models=_resolved(suite.models, places),
-            attacks=_resolved(suite.attacks, places),
-            defenses=_resolved(suite.defenses, places),
-        )
+        suite = resolving.resolve(suite, places)
         drawn = sampling.draw(suite, places)
         for component in (*suite.models.values(), *suite.attacks.values(), *suite.defenses.values()):
             component.check_examples([*drawn.test, *drawn.calibration])
@@ -169,10 +163,6 @@ class Run:
                     place = f"{unit.kind} {unit.label}" + (f", example {example}" if example else "")
                     seen.setdefault(record.message, f"Failed: {place}: {record.trace or record.message}")
         return list(seen.values())[:10]
-
-
-def _resolved(components: Mapping[str, Component], source: Source) -> dict[str, Any]:
-    return {label: component.fresh().resolve(source) for label, component in components.items()}
 
 
 def data_folder(given: PathLike) -> Path | None:

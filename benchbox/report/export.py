@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from benchbox.report import blind
 from benchbox.report.escape import csv_text
 from benchbox.results.io import slug
 from benchbox.results.metrics import Entry
@@ -17,16 +18,17 @@ from benchbox.support.outdir import OutDir
 MANIFEST = "manifest.csv"
 
 
-def export(results: Results, destination: Path) -> dict[str, int]:
+def export(results: Results, destination: Path, sheet: int = 0) -> dict[str, int]:
     """Write one folder for each attack, and return how many examples each holds.
 
     An adaptive attack has a folder for each defense. Failed attempts are included, so that judging the export
-    gives the run's own figures.
+    gives the run's own figures. `sheet` is how many successes to put on a blind sheet for people to label.
     """
     if (destination / "results").exists():
         raise InputError(f"{destination} holds results. Export to a folder of its own.")
     contents: dict[str, bytes | Path] = {}
     counts: dict[str, int] = {}
+    successes: list[blind.Success] = []
     for entry in sorted(results.entries, key=lambda entry: entry.about.defense.label != NONE):
         defense = entry.about.defense.label
         for attack in entry.about.attacks:
@@ -37,8 +39,12 @@ def export(results: Results, destination: Path) -> dict[str, int]:
                 rows = rows[rows["input"].notna()].drop_duplicates("example")
                 contents |= {f"{folder}/{name}": each for name, each in _files(entry, rows, results.folder).items()}
                 counts[folder] = len(rows)
+                successes += blind.successes(entry, rows, folder) if sheet else []
     if not counts:
         raise InputError(f"{results.folder} holds no adversarial examples.")
+    if sheet:
+        contents |= {f"{blind.FOLDER}/{name}": each for name, each in blind.files(successes, sheet).items()}
+        counts[blind.FOLDER] = min(sheet, len(blind.distinct(successes)))
     OutDir(destination).replace(contents)
     return counts
 

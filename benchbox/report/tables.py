@@ -51,7 +51,7 @@ def _section(group: Group) -> Section:
     about = group.entries[0].about
     builder = _Builder(group)
     tables = [builder.prices()] if group.price else [builder.detectors(), builder.defenses(), builder.first_prices()]
-    tables += [builder.detection(), builder.attacks(), builder.own_measures(), builder.sources()]
+    tables += [builder.detection(), builder.attacks(), builder.classes(), builder.own_measures(), builder.sources()]
     suites = ", ".join(sorted({entry.about.suite for entry in group.entries}))
     title = f"{suites}: {about.model.label} on {about.dataset.label}" + (f", seed {about.seed}" if about.seed else "")
     return Section(
@@ -61,6 +61,7 @@ def _section(group: Group) -> Section:
 
 def _facts(group: Group, about: Provenance) -> list[str]:
     limits = [f"{name} {value:g}" for name, value in about.budget.items() if isinstance(value, int | float)]
+    limits += [f"{name} {value}" for name, value in about.budget.items() if isinstance(value, str)]
     attacks = [attack for entry in group.entries for attack in entry.about.attacks]
     parts = [about.dataset, about.model, *attacks, *(entry.about.defense for entry in group.entries)]
     unranked = [attack.label for attack in group.attacks if not attack.ranked]
@@ -153,6 +154,21 @@ class _Builder:
         metrics = [*self.price_names, "accuracy", "robust_accuracy", "accuracy_shift", "attack_success"]
         metrics += ["abstention_rate", *(measure.name for measure in self.measures if measure.over != "clean")]
         return self._by_attack("Defenses by attack", self.defending, [*metrics, "queries"])
+
+    def classes(self) -> Table:
+        rows = [
+            [
+                Cell(entry.about.defense.label),
+                Cell(name),
+                Cell(str(clean.n), clean.n),
+                figure(clean, True),
+                figure(robust, True),
+            ]
+            for entry in (standing.entry for standing in self.defending)
+            for name, (clean, robust) in entry.by_class().items()
+        ]
+        columns = ["Defense", "Class", "Examples", "Clean accuracy", "Robust accuracy"]
+        return table("Defenses by class", "By the true class, under every ranking attack.", columns, rows)
 
     def own_measures(self) -> Table:
         rows = [

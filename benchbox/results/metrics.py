@@ -70,6 +70,18 @@ class Entry:
         chance = 1 - certified["certificate_confidence"].fillna(1).min()
         return statistics.binomial_tail(int(lost.sum()), len(clean), chance) < IMPLAUSIBLE
 
+    def by_class(self) -> dict[str, tuple[Estimate, Estimate]]:
+        """Clean and robust accuracy for each true class. A leaderboard keeps no class names, and so has none."""
+        clean = self.rows[NONE]
+        if not self.about.task.classifier or "label" not in clean:
+            return {}
+        worst, found = self.rows.get(WORST, clean[:0]), {}
+        for name, rows in clean.groupby("label"):
+            attacked = worst[worst["example"].isin(rows["example"])]
+            robust = Estimate() if attacked.empty or is_untried(attacked) else _rate(robustness(attacked), attacked)
+            found[str(name)] = _rate(survival(rows, "accuracy"), rows), robust
+        return found
+
     def strongest(self, adaptive: bool) -> str:
         """The adaptive or the unaware attack with the lowest AUC, a ranking one if there is any, or nothing."""
         found = [

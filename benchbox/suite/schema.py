@@ -52,3 +52,6 @@ class Suite:
     models: dict[str, Model]
     attacks: dict[str, Attack]
     defenses: dict[str, Defense]
+
+    def budget_of(self, attack: Attack) -> Options:
+        return self.budget if attack.budget is None else attack.task.budget(**attack.budget)

@@ -51,7 +51,8 @@ class Pretrained(Options):
         except Exception as error:
             raise InputError(
                 f"The checkpoint '{self.checkpoint}' is no folder, and the hub did not serve it "
-                f"({type(error).__name__}). Check the name and the network, or give a folder."
+                f"({type(error).__name__}). Check the name and the network, or give a folder. "
+                f"To fetch it for later runs offline: hf download {self.checkpoint}"
             ) from error
         return self.model_copy(update={"revision": Path(config).parent.name})
 

@@ -83,3 +83,24 @@ class HasEmbeddings(Protocol):
 
     def forward_shifted(self, ids: Tensor, lengths: Tensor, shift: Tensor) -> Tensor:
         """The logits when `shift` is added to the token embeddings."""
+
+
+@runtime_checkable
+class HasHiddenStates(Protocol):
+    """A classifier that sums a text up in one vector, which a defense can read or disturb. Its model must list
+    `hidden_states` in `offers`.
+    """
+
+    def summaries(self, texts: Sequence[str]) -> np.ndarray:
+        """For each text, the vector from which its logits are worked out."""
+
+    def predict_noisy(self, texts: Sequence[str], sigma: float, rngs: Sequence[Generator]) -> np.ndarray:
+        """The logits when Gaussian noise is added to that vector, drawn for each text from its own generator."""
+
+
+@runtime_checkable
+class NeedsWords(Protocol):
+    """A defense that trains the vectors of words which the training set may lack."""
+
+    def words_needed(self, vocabulary: Sequence[str]) -> Iterable[str]:
+        """Those that a word model must know, if it knows these."""

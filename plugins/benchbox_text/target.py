@@ -29,6 +29,15 @@ class TextTarget(Target):
     )
     _scores_varied = False
 
+    def __init__(self, *parts: Any, **options: Any) -> None:
+        super().__init__(*parts, **options)
+        # Each answer of a large vote is an average already, and every further draw would cost all its copies again.
+        # Only benchbox's own defenses are believed, since a plugin could claim voters to get a weaker attack.
+        ours = type(self._defense).__module__.startswith("benchbox_text.")
+        if ours and self._defense and self._defense.certifies and self.draws > 2:
+            self.draws = max(2, self.draws // self._defense.voters)  # type: ignore[attr-defined]
+            self.redraw()
+
     def query(self, inputs: Sequence[Any]) -> list[Sequence[Any]]:
         outputs = super().query(inputs)
         if len(inputs):

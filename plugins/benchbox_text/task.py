@@ -3,31 +3,20 @@
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
 from rapidfuzz.distance import Levenshtein
 from torch import Generator, Tensor
 
-from benchbox import Example, InputError, Measure, Options, Panel, Task
-from benchbox_text import fast_paths
+from benchbox import Example, InputError, Measure, Panel, Source, Task
+from benchbox_text import fast_paths, pairs
+from benchbox_text.budget import TextBudget, size_of
 from benchbox_text.lexicon import wordnet
-from benchbox_text.lexicon.words import pieces, substitutions, words
+from benchbox_text.lexicon.similarity import similarities
+from benchbox_text.lexicon.words import pieces
 from benchbox_text.scores import with_both_classes
 from benchbox_text.target import TextTarget
-
-_SLACK = 1e-9
-
-
-class TextBudget(Options):
-    max_substitution_rate: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The largest share of a text's words that may change."""
-
-    def swaps(self, text: str) -> float:
-        """How many of this text's words may change."""
-        rate = self.max_substitution_rate
-        return math.inf if rate is None else math.floor(rate * len(words(text)) + _SLACK)
 
 
 class Classification(Task):
@@ -55,6 +44,8 @@ class Classification(Task):
             column="substitution_rate",
             share=True,
         ),
+        Measure(name="char_edits", title="Characters changed", over="successes"),
+        Measure(name="similarity", title="Similarity", over="successes"),
     )
 
     def encode(self, input: str) -> str:
@@ -101,11 +92,21 @@ class Classification(Task):
         return bool(answer != example.label)
 
     def measure(self, original: str, perturbed: str) -> dict[str, float]:
-        return {"substitution_rate": substitutions(original, perturbed) / max(1, len(words(original)))}
+        return size_of(original, perturbed)
 
     def within(self, budget: TextBudget, size: dict[str, float]) -> bool:
-        limit = budget.max_substitution_rate
-        return limit is None or size["substitution_rate"] <= limit + _SLACK
+        return budget.within(size)
+
+    def permits(self, budget: TextBudget, original: str, perturbed: str) -> bool:
+        return budget.permits(original, perturbed)
+
+    def resolve(self, budget: TextBudget, source: Source) -> TextBudget:
+        return budget.resolve(source)
+
+    def review(self, budget: TextBudget, original: str, perturbed: str) -> dict[str, float]:
+        if not budget.reports_similarity:
+            return {}
+        return {"similarity": similarities(budget.encoder, pairs.open_side(original), [pairs.open_side(perturbed)])[0]}
 
     def preview(self, original: str, perturbed: str) -> list[Panel]:
         before, after = pieces(original), pieces(perturbed)

@@ -8,7 +8,8 @@ import numpy as np
 
 from benchbox import Example, ThreatModel, generator
 from benchbox_text import TextTarget
-from benchbox_text.task import TEXT, TextBudget
+from benchbox_text.budget import TextBudget
+from benchbox_text.task import TEXT
 from benchbox_textattack import adapter
 from benchbox_textattack.plugin import RECIPES
 

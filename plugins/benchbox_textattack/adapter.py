@@ -9,7 +9,7 @@ import torch
 
 from benchbox import Example
 from benchbox_text import TextTarget, probabilities
-from benchbox_text.lexicon.words import substitutions
+from benchbox_text.budget import TextBudget
 
 
 @cache
@@ -29,7 +29,7 @@ def build(recipe: str) -> Any:
     return getattr(import_module(module), name).build(Victim())
 
 
-def _limits(original: str, swaps: float, special: list[str]) -> Any:
+def _limits(original: str, budget: TextBudget, special: list[str]) -> Any:
     """The budget as the judge counts it. TextAttack's own count takes one new space for a change of all later words."""
     from textattack.constraints import Constraint
 
@@ -39,7 +39,7 @@ def _limits(original: str, swaps: float, special: list[str]) -> Any:
         def _check_constraint(self, transformed_text: Any, reference_text: Any) -> bool:
             text = transformed_text.text
             kept = all(text.count(each) == original.count(each) for each in special)
-            allowed = kept and substitutions(original, text) <= swaps
+            allowed = kept and budget.allows(original, text)
             self.offered |= allowed
             return allowed
 
@@ -49,7 +49,7 @@ def _limits(original: str, swaps: float, special: list[str]) -> Any:
 def attack(recipe: str, target: TextTarget, example: Example) -> str:
     from textattack.attack_results import SuccessfulAttackResult
 
-    if not (swaps := target.budget.swaps(example.input)):
+    if not target.budget.swaps(example.input):
         target.untried = "had nothing to swap, as the budget allows no change to so short a text"
         return example.input
     built = build(recipe)
@@ -62,7 +62,7 @@ def attack(recipe: str, target: TextTarget, example: Example) -> str:
     goal.use_cache = not target.randomized
     built.constraints = [
         *own_constraints,
-        limits := _limits(example.input, swaps, target.special_tokens(example.input)),
+        limits := _limits(example.input, target.budget, target.special_tokens(example.input)),
     ]
     try:
         result = built.attack(example.input, example.label)

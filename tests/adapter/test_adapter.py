@@ -47,6 +47,14 @@ def test_native_pwws_gives_textattacks_texts(nltk_data):
 
 
 @needs_extra
+def test_native_deepwordbug_is_as_strong_as_textattacks(nltk_data):
+    attacks = {"theirs": {"use": "textattack", "recipe": "deepwordbug"}, "deepwordbug": {}}
+    results = run(SUITE | {"attacks": attacks, "examples": 100})
+    theirs, ours = (value(results, "none", name, "robust_accuracy") for name in attacks)
+    assert ours <= theirs + 0.05 < value(results, "none", "none", "accuracy") - 0.2
+
+
+@needs_extra
 def test_deepwordbug_keeps_the_budget_and_the_query_cap(nltk_data):
     recipe = {"use": "textattack", "recipe": "deepwordbug"}
     attacks = {"bug": recipe, "capped": recipe | {"max_queries": 5}}

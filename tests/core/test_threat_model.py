@@ -14,7 +14,8 @@ from benchbox import Access, AccessDenied, Example, InputError, OutOfQueries, Ta
 from benchbox_speech.task import SPEECH
 from benchbox_text import Text, TextAttack, TextDefense, TextTarget
 from benchbox_text.attacks.pwws import Pwws
-from benchbox_text.task import TEXT, TextBudget
+from benchbox_text.budget import TextBudget
+from benchbox_text.task import TEXT
 from helpers import audit_cell, page, run_lexicon, value
 from toys import Lexicon, NoisyScores, Spots
 

@@ -9,8 +9,9 @@ from benchbox_text import TextTarget
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.attacks.random import Random
 from benchbox_text.attacks.textfool import Textfool
+from benchbox_text.budget import TextBudget
 from benchbox_text.models.word_cnn import WordCnn
-from benchbox_text.task import TEXT, TextBudget
+from benchbox_text.task import TEXT
 from helpers import run, run_lexicon, value
 from toys import SYNONYMS, Lexicon, NoisyScores, Restores, reviews, write_table
 

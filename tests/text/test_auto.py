@@ -14,9 +14,10 @@ from benchbox import Example, ThreatModel, digest, generator
 from benchbox.report import charts, tables
 from benchbox_text import Text, TextDefense, TextTarget, probabilities, tokens
 from benchbox_text.attacks.auto.attack import Auto
-from benchbox_text.attacks.auto.space import Space
+from benchbox_text.attacks.space import Space
+from benchbox_text.budget import TextBudget
 from benchbox_text.lexicon.words import substitutions
-from benchbox_text.task import TEXT, TextBudget
+from benchbox_text.task import TEXT
 from helpers import audit_cell, run_lexicon, value
 from toys import NoisyScores, Restores, Spots
 

@@ -14,7 +14,7 @@ from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.datasets.corpora import AgNews, DBpedia, Imdb, YahooAnswers
 from benchbox_text.datasets.text_files import TextFiles
 from benchbox_text.datasets.wordnet_glosses import WordnetGlosses
-from benchbox_text.models.vectors import read_vectors
+from benchbox_text.lexicon.vectors import read_vectors
 from helpers import cli, save
 from toys import reviews, write_table
 

@@ -9,13 +9,14 @@ import torch
 from benchbox import Example, InputError, ThreatModel, Training, generator
 from benchbox_text import Classifier, Text, TextTarget, WordDefense, probabilities
 from benchbox_text.attacks.pwws import TEXTATTACK_WORD
+from benchbox_text.budget import TextBudget
 from benchbox_text.defenses.rse import RandomSubstitution
 from benchbox_text.defenses.sem import SynonymEncoding
 from benchbox_text.models import lstm, trainer
 from benchbox_text.models.lstm import BiLstm, Lstm
 from benchbox_text.models.word_cnn import WordCnn
 from benchbox_text.models.word_model import WordClassifier
-from benchbox_text.task import TEXT, TextBudget
+from benchbox_text.task import TEXT
 from toys import FILLER, GOOD, reviews
 
 MODELS = [WordCnn, Lstm, BiLstm]

@@ -14,39 +14,15 @@ from benchbox_text import TextTarget, TrainingStep
 from benchbox_text.attacks.pwws import Pwws
 from benchbox_text.attacks.random import Random
 from benchbox_text.attacks.textfool import Textfool
+from benchbox_text.budget import TextBudget
 from benchbox_text.models import transformer
 from benchbox_text.models.hf_classifier import HfClassifier
-from benchbox_text.task import TEXT, TextBudget
+from benchbox_text.task import TEXT
 from helpers import page, run, value
-from toys import BAD, FILLER, GOOD, reviews, write_table
+from text_toys import save_tokenizer, small
+from toys import BAD, GOOD, reviews, write_table
 
-NAMES = {"id2label": {0: "neg", 1: "pos"}}
-SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "initializer_range": 0.5}
-SPECIAL = {"unk": "[UNK]", "pad": "[PAD]", "eos": "[SEP]", "cls": "[CLS]"}
 TEXTS = [" ".join(text.split()[: 2 + number % 9]) for number, (text, _) in enumerate(reviews(40, 0))]
-
-
-def save_tokenizer(folder, template="[CLS] $A [SEP]", inputs=("input_ids", "attention_mask"), **options):
-    import tokenizers
-
-    vocabulary = {word: index for index, word in enumerate([*SPECIAL.values(), *GOOD, *BAD, *FILLER])}
-    core = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "[UNK]"))
-    core.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    ends = [(each, vocabulary[each]) for each in ("[CLS]", "[SEP]")]
-    core.post_processor = tokenizers.processors.TemplateProcessing(template, special_tokens=ends)
-    named = {f"{kind}_token": each for kind, each in SPECIAL.items()}
-    made = transformers.PreTrainedTokenizerFast(tokenizer_object=core, model_input_names=[*inputs], **named, **options)
-    made.save_pretrained(folder)
-
-
-def small(kind="bert", head="AutoModelForSequenceClassification", **settings):
-    """A real architecture with random weights, and a tokenizer for the toy reviews, in the folder `m`."""
-    transformers.set_seed(0)
-    settings = {"vocab_size": 30, "pad_token_id": 1} | SIZES | NAMES | settings
-    network = getattr(transformers, head).from_config(transformers.AutoConfig.for_model(kind, **settings)).eval()
-    network.save_pretrained("m")
-    save_tokenizer("m")
-    return network
 
 
 def suite_of(rows=None, **options):

@@ -62,7 +62,7 @@ class JudgeJob(Job):
         task, original, channel = observer.task, observer.example.input, self.channel
         perturbed = original if proposal.infeasible else self.stored_input(proposal)
         size = {name: float(value) for name, value in task.measure(original, perturbed).items()}
-        allowed = task.within(self.budget, size)
+        allowed = task.within(self.budget, size) and task.permits(self.budget, original, perturbed)
         changed = task.encode(perturbed) != task.encode(original)
         rows = []
         for trial in range(channel.trials if channel else 1):
@@ -79,6 +79,8 @@ class JudgeJob(Job):
             row.measures = dict(size)
             if counts and seen.accuracy < 1:
                 row.passed = observer.passed(hostile, seen, trial)
+            if outcome is Outcome.SUCCESS:
+                row.measures |= task.review(self.budget, original, perturbed)
             if outcome is Outcome.SUCCESS and observer.detector:
                 # A defense that declares measures has been asked for them with every observation.
                 row.measures |= {} if observer.detector.measures else observer.own_measures(hostile, trial)

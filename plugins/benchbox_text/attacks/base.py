@@ -3,15 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from torch import Generator
 
 from benchbox import Attack, Defense, Example, OutOfQueries, Target, Task, digest
 from benchbox_text.attacks.search import WordSearch
+from benchbox_text.attacks.space import Space
+from benchbox_text.budget import TextBudget
 from benchbox_text.lexicon import wordnet
+from benchbox_text.lexicon.substitutes import Substitutes
 from benchbox_text.lexicon.synonyms import UsesSynonyms
-from benchbox_text.lexicon.words import Text, cased_like, tokens
+from benchbox_text.lexicon.words import Text, tokens
 from benchbox_text.target import Edit, TextTarget
 from benchbox_text.task import TEXT
 
@@ -29,7 +32,23 @@ class TextAttack(Attack):
 
 
 class SynonymAttack(UsesSynonyms, TextAttack):
-    """An attack whose candidates come from a thesaurus."""
+    """An attack whose candidates come from a thesaurus, or from the budget if that names `substitutes`."""
+
+    def under(self, budget: TextBudget) -> Self:
+        return self if budget.substitutes == "any" else self.model_copy(update={"synonyms": budget.table.synonyms})
+
+    def substitutes(self, budget: TextBudget) -> Substitutes:
+        """Where the candidates come from."""
+        return self if (allowed := budget.allowed) is None else allowed
+
+    def space(self, target: TextTarget, text: str) -> Space:
+        """All the texts that these candidates make of one original."""
+        budget, substitutes = target.budget, self.substitutes(target.budget)
+        split = substitutes.split(text)
+        # Without a budget, every word may change.
+        most = int(min(budget.swaps(text), len(split.tokens)))
+        found = {site: substitutes.at(split, site) for site in target.open_sites(split) if most}
+        return Space.of(split, found, most, budget.chars)
 
     def split(self, text: str) -> Text:
         """The text as the sites that may be swapped, and what lies between them."""
@@ -37,8 +56,11 @@ class SynonymAttack(UsesSynonyms, TextAttack):
 
     def candidates(self, word: str) -> Sequence[str]:
         """The words that may replace this one, the nearest first and in its letter case."""
-        found = self.thesaurus[word.lower()]
-        return [cased_like(word, each) for each in found] if word[:1].isupper() else found
+        return self.thesaurus.like(word)
+
+    def at(self, text: Text, site: int) -> Sequence[str]:
+        """As `candidates`, for an attack whose candidates depend on the words around."""
+        return self.candidates(text.word(site))
 
     def mismatch(self, examples: Sequence[Example]) -> str | None:
         foreign = self.thesaurus.is_english and not wordnet.are_english(example.input for example in examples)
@@ -69,7 +91,8 @@ class WordAttack(SynonymAttack):
 
     def run(self, target: Target, example: Example, rng: Generator) -> str:
         assert isinstance(target, TextTarget)
-        search = WordSearch(target, self.split(example.input), example.label)
+        substitutes = self.substitutes(target.budget)
+        search = WordSearch(target, substitutes.split(example.input), example.label, substitutes)
         if not search.swaps_left:
             target.untried = TOO_SHORT
             return search.result()
@@ -93,7 +116,7 @@ class WordAttack(SynonymAttack):
         return digest(super().identity(), 2) if self.max_queries else super().identity()
 
     def _has_options(self, search: WordSearch) -> bool:
-        return any(search.fits(site, each) for site, word in search.sites() for each in self.candidates(word))
+        return any(search.fits(site, each) for site, _ in search.sites() for each in search.candidates(site))
 
     def prerequisite(self, defense: Defense | None) -> Attack | None:
         # Against a detector the attack starts from its own unaware result and can fall back on it, so that trying to

@@ -52,7 +52,7 @@ class Pwws(WordAttack):
         careful = careful and not search.cut_short
         for site, word in ranked:
             if careful:
-                found = self.candidates(search.text.word(site))
+                found = search.candidates(site)
                 # The unedited text goes into the same call, and so meets the same draws and the same rounding.
                 scores = search.confidence([None, *((site, each) for each in found)])
                 if not (best := int(scores.argmin())):
@@ -71,7 +71,7 @@ class Pwws(WordAttack):
             sites = [site for site in anywhere if words[site] not in FUNCTION_WORDS]
         else:
             sites = [site for site, _ in search.sites()]
-        options = [self.candidates(words[site]) for site in sites]
+        options = [search.candidates(site) for site in sites]
         if not any(options):
             return []
         swaps = [(site, each) for site, found in zip(sites, options, strict=True) for each in found]

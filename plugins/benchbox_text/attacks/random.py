@@ -20,7 +20,7 @@ class Random(WordAttack):
     paper: ClassVar[str] = "Wang and Wang 2020"
 
     def swaps(self, search: WordSearch, rng: Generator) -> Iterator[Edit]:
-        options = [(site, found) for site, word in search.sites() if (found := self.candidates(word))]
+        options = [(site, found) for site, _ in search.sites() if (found := search.candidates(site))]
         count = int(torch.randint(len(options) // 3, len(options) + 1, (), generator=rng))
         for index in torch.randperm(len(options), generator=rng)[:count].tolist():
             site, found = options[index]

@@ -8,7 +8,8 @@ from statistics import fmean
 import numpy as np
 
 from benchbox import Access, Defense, watch
-from benchbox_text.lexicon.words import Text, is_unspaced, substitutions
+from benchbox_text.lexicon.substitutes import Substitutes
+from benchbox_text.lexicon.words import Text, is_unspaced
 from benchbox_text.target import Edit, TextTarget
 
 HOLDS = 0.95
@@ -25,12 +26,14 @@ class WordSearch:
     swaps_left: float
     """How many more words the budget lets change."""
 
-    def __init__(self, target: TextTarget, text: Text, label: int) -> None:
+    def __init__(self, target: TextTarget, text: Text, label: int, substitutes: Substitutes | None = None) -> None:
         self.target, self.text, self.label = target, text, label
+        self._unchanged, self._substitutes = text, substitutes
         self.swaps_left = target.budget.swaps(str(text))
         self.cut_short = False
         """Whether the attack left out candidates to keep within its queries."""
-        self._original, self._allowed = str(text), self.swaps_left
+        self.original = str(text)
+        """The text before any swap."""
         self._sees_detector = target.has_detector and target.threat.access.includes(Access.SCORES)
         self._benign_score = math.inf
         self._least_suspect: tuple[float, str] | None = None
@@ -42,7 +45,7 @@ class WordSearch:
         start = self.target.start
         if start is not None and self.target.answers([start])[0][0] != self.label:
             self._least_suspect = math.inf, start
-        self._benign_score = self._score(self._original)
+        self._benign_score = self._score(self.original)
         if self._least_suspect:
             self._least_suspect = self._score(start), start
 
@@ -51,12 +54,16 @@ class WordSearch:
         words = self.text.words
         return [(site, words[site]) for site in self.target.open_sites(self.text)]
 
+    def candidates(self, site: int) -> Sequence[str]:
+        """What may stand at this site: the budget's substitutes if it names any, and else the attack's own."""
+        return () if self._substitutes is None else self._substitutes.at(self._unchanged, site)
+
     def fits(self, site: int, word: str) -> bool:
-        """Whether the budget has room for this swap. Without spaces, one site may be several of the text's words."""
-        return (
-            not is_unspaced(self._original)
-            or substitutions(self._original, self.text.edited(site, word)) <= self._allowed
-        )
+        """Whether the budget allows this swap."""
+        budget = self.target.budget
+        # Counting swaps is enough, except that without spaces one site may be several of the text's words.
+        counted = budget.substitutes == "any" and budget.max_char_edits is None and not is_unspaced(self.original)
+        return counted or budget.allows(self.original, self.text.edited(site, word))
 
     def swap(self, site: int, word: str) -> bool:
         """Make the swap if it fits, and return whether it did."""

@@ -20,6 +20,6 @@ class Textfool(WordAttack):
     paper: ClassVar[str] = "Kulynych, textfool, as used by Wang and Wang 2020"
 
     def swaps(self, search: WordSearch, rng: Generator) -> Iterator[Edit]:
-        options = [(site, found) for site, word in search.sites() if (found := self.candidates(word))]
+        options = [(site, found) for site, _ in search.sites() if (found := search.candidates(site))]
         for site, found in sorted(options, key=lambda option: -len(option[1])):
             yield site, found[0]

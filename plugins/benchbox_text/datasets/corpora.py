@@ -1,5 +1,6 @@
 """The public corpora. Each is read from the data directory if it is there, and else from the Hugging Face hub."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -19,6 +20,7 @@ class HubCorpus(TextDataset):
     classes: ClassVar[str]
     text_columns: ClassVar[tuple[str, ...]] = ("text",)
     label_column: ClassVar[str] = "label"
+    test_split: ClassVar[str] = "test"
     per_class: ClassVar[dict[str, int]] = {}
     """For each split of the hub's copy, how many of each class's first rows to use, if not all."""
 
@@ -28,7 +30,7 @@ class HubCorpus(TextDataset):
             classes = names.read_text("utf-8-sig").strip().splitlines() if names.is_file() else self.classes.split(",")
             train, test = (_local(folder / f"{split}.jsonl.gz", len(classes)) for split in ("train", "test"))
             return Corpus(classes, train, test, "" if (len(train), len(test)) == self.sizes else UNOFFICIAL)
-        return Corpus(self.classes.split(","), self._from_hub("train"), self._from_hub("test"))
+        return Corpus(self.classes.split(","), self._from_hub("train"), self._from_hub(self.test_split))
 
     def _from_hub(self, split: str) -> Rows:
         import pandas as pd
@@ -58,12 +60,32 @@ def _local(path: Path, classes: int) -> Rows:
     return rows
 
 
+def _edited(corpus: Corpus, edit: Callable[[str], str]) -> Corpus:
+    train, test = ([(edit(text), label) for text, label in rows] for rows in (corpus.train, corpus.test))
+    return corpus._replace(train=train, test=test)
+
+
 class Imdb(HubCorpus):
     """Film reviews, negative or positive: 25,000 to train on and 25,000 to test."""
 
     paper = "Maas et al. 2011, Learning Word Vectors for Sentiment Analysis"
     folder, repository, classes = "imdb", "stanfordnlp/imdb", "neg,pos"
     sizes = 25_000, 25_000
+
+
+class Sst2(HubCorpus):
+    """Sentences from film reviews, negative or positive. The test texts are the 872 of the validation split, which
+    the field attacks, as the real test labels are not public. The hub's copy also trains on phrases.
+    """
+
+    paper = "Socher et al. 2013, Recursive Deep Models for Semantic Compositionality over a Sentiment Treebank"
+    folder, repository, classes = "sst2", "stanfordnlp/sst2", "negative,positive"
+    text_columns, test_split = ("sentence",), "validation"
+    sizes = 67_349, 872
+
+    def read(self, source: Source) -> Corpus:
+        # The treebank writes a bracket as a word, which an attack would count and could change.
+        return _edited(super().read(source), lambda text: text.replace("-lrb-", "(").replace("-rrb-", ")"))
 
 
 class AgNews(HubCorpus):
@@ -101,6 +123,4 @@ class YahooAnswers(HubCorpus):
 
     def read(self, source: Source) -> Corpus:
         # The corpus writes a line break as a backslash and an n, which would join the next word.
-        corpus = super().read(source)
-        train, test = ([(text.replace("\\n", "\n").strip(), label) for text, label in rows] for rows in corpus[1:3])
-        return corpus._replace(train=train, test=test)
+        return _edited(super().read(source), lambda text: text.replace("\\n", "\n").strip())

@@ -1,9 +1,14 @@
 import re
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, ClassVar, Self
 from unicodedata import normalize
 
+from pydantic import field_validator, model_validator
+
 from benchbox import InputError, Source, nearest, read_table
+from benchbox_text import pairs
 from benchbox_text.datasets.base import Corpus, TextDataset
 
 MAX_CHARACTERS = 200_000
@@ -19,16 +24,37 @@ _Row = tuple[str, str, str]
 class TextFiles(TextDataset):
     """Your own labelled texts, as CSV, TSV, JSON Lines, Parquet or Excel. Labels may be names or numbers."""
 
+    later_options: ClassVar[Mapping[str, Any]] = {"attack_column": None}
+
     test: Path
     """The table of texts to attack."""
     train: Path | None = None
     """The table to train on. Needed only if a model or a defense learns."""
-    text_column: str = "text"
-    """The name of the column of texts."""
+    text_column: str | tuple[str, str] = "text"
+    """The name of the column of texts, or a list of two for pairs, such as a premise and a hypothesis."""
+    attack_column: str | None = None
+    """The side of a pair that attacks may change. The default is the second."""
     label_column: str = "label"
     """The name of the column of labels."""
     classes: list[str] | None = None
     """Every class, in the order of a plugin model's columns. The default is the labels found, sorted."""
+
+    @property
+    def _columns(self) -> list[str]:
+        return [self.text_column] if isinstance(self.text_column, str) else list(self.text_column)
+
+    @field_validator("text_column", mode="before")
+    @classmethod
+    def _one_or_two(cls, value: object) -> object:
+        if isinstance(value, list | tuple) and not 1 <= len(value) == len(set(map(str, value))) <= 2:
+            raise ValueError("give the name of one column, or a list of two different ones")
+        return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+
+    @model_validator(mode="after")
+    def _attacks_a_text_column(self) -> Self:
+        if self.attack_column not in (None, *self._columns):
+            raise ValueError(f"attack_column must be one of text_column: {', '.join(self._columns)}")
+        return self
 
     def read(self, source: Source) -> Corpus:
         train, test = self._rows(self.train) if self.train else [], self._rows(self.test)
@@ -49,8 +75,11 @@ class TextFiles(TextDataset):
 
     def _rows(self, path: Path) -> list[_Row]:
         rows = []
-        for number, row in read_table(path, [self.text_column, self.label_column]):
-            place, text = f"{path}:{number}", normalize("NFC", row[self.text_column]).replace("\r\n", "\n").strip()
+        for number, row in read_table(path, [*self._columns, self.label_column]):
+            place = f"{path}:{number}"
+            text = self._input(
+                place, [normalize("NFC", row[name]).replace("\r\n", "\n").strip() for name in self._columns]
+            )
             # A spreadsheet may write the label 1 as 1.0.
             label = re.sub(r"^(-?\d+)[.,]0+$", r"\1", row[self.label_column].strip())
             if text and not label:
@@ -61,6 +90,15 @@ class TextFiles(TextDataset):
         if not any(text for _, text, _ in rows):
             raise InputError(f"{path}: the table has no rows with a text")
         return rows
+
+    def _input(self, place: str, sides: list[str]) -> str:
+        if len(sides) == 1 or not any(sides):
+            return sides[0]
+        if not all(sides):
+            raise InputError(f"{place}: the column '{self._columns[sides.index('')]}' is empty")
+        if any(bracket in side for side in sides for bracket in pairs.BRACKETS):
+            raise InputError(f"{place}: a pair's texts cannot hold {' or '.join(pairs.BRACKETS)}, which mark its sides")
+        return pairs.pair(sides[0], sides[1], attack_first=self.attack_column == self._columns[0])
 
 
 def _found_classes(rows: list[_Row]) -> list[str]:

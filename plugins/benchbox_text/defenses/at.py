@@ -1,14 +1,14 @@
 from dataclasses import replace
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
-from benchbox import State, ThreatModel, Training, digest, generator
+from benchbox import Source, State, ThreatModel, Training, digest, generator
 from benchbox_text.attacks.pwws import Pwws
+from benchbox_text.budget import TextBudget
 from benchbox_text.defenses.base import TextDefense
 from benchbox_text.lexicon.synonyms import UsesSynonyms
 from benchbox_text.target import TextTarget
-from benchbox_text.task import TextBudget
 
 SAVE_EVERY = 200
 
@@ -26,6 +26,9 @@ class AdversarialTraining(UsesSynonyms, TextDefense):
     """The share of the training set to attack."""
     budget: TextBudget = TextBudget()
     """The budget of that attack. The paper's has none."""
+
+    def resolve(self, source: Source) -> Self:
+        return super().resolve(source).model_copy(update={"budget": self.budget.resolve(source)})
 
     def train(self, training: Training) -> State:
         order = sorted(training.examples, key=lambda example: digest(training.seed, "at", example.id))

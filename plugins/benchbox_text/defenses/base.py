@@ -18,10 +18,17 @@ Group = tuple[list[str], TokenEdits, list[int]]
 """Encoded words, single edits of them, and the indices of the original edits that these stand for."""
 
 
+def written(word: str, new: str) -> str:
+    """How a lower-case word is written when a defense puts it in this one's place."""
+    return word if new == word.lower() else cased_like(word, new)
+
+
 class TextDefense(Defense):
     """A text defense. Inputs are strings, and `model.predict(texts)` gives an array of logits."""
 
     task: ClassVar[Task] = TEXT
+    reads_hidden_states: ClassVar[bool] = False
+    """Whether it needs a classifier that `HasHiddenStates`."""
 
     def training_loss(self, step: TrainingStep, rng: Generator) -> Tensor:
         """The loss to train on for one batch. Overriding it retrains the model, with no need for a `train`.
@@ -43,6 +50,8 @@ class TextDefense(Defense):
         # A model with a training loop of its own would never call the hook, and pass for a defended one.
         if self.overrides("training_loss", TextDefense) and "training_step" not in model.offers:
             return "changes the training step, which that model does not offer"
+        if self.reads_hidden_states and "hidden_states" not in model.offers:
+            return "needs hidden states, which that model does not offer"
         return None
 
 
@@ -65,9 +74,7 @@ class WordDefense(TextDefense):
     def transform(self, text: str, rng: Generator) -> str:
         split = Text.split(text)
         parts = split.parts.copy()
-        for site, (old, new) in enumerate(zip(split.tokens, self.substitute(split.tokens, rng), strict=True)):
-            if new != old:
-                parts[2 * site + 1] = cased_like(parts[2 * site + 1], new)
+        parts[1::2] = map(written, split.words, self.substitute(split.tokens, rng), strict=True)
         return "".join(parts)
 
     def predict(self, model: Any, texts: Sequence[str], rngs: Sequence[Generator]) -> Any:

@@ -4,7 +4,7 @@ import gzip
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -15,13 +15,14 @@ from pydantic import PositiveInt, TypeAdapter
 
 from benchbox import InputError, Options, Source, digest, read_table
 from benchbox_text.lexicon import wordnet
-from benchbox_text.lexicon.words import PHRASE, Text, is_short_phrase, is_unspaced, token
+from benchbox_text.lexicon.words import PHRASE, Text, cased_like, is_short_phrase, is_unspaced, token
 
 _LISTS = TypeAdapter(dict[str, list[str]])
 # People list several synonyms in one cell. A comma between digits is part of a number.
 _SEPARATOR = re.compile(r"[;|；，、\n]|,(?!\d)|(?<!\d),")
 # A smaller table was written for the user's own texts, and has too few words to tell its language by.
 LARGE_TABLE = 1000
+NEIGHBOURS = "https://github.com/robinjia/certified-word-sub/raw/42006fe9/data/counterfitted_neighbors.json"
 
 
 class Thesaurus(dict[str, tuple[str, ...]]):
@@ -53,6 +54,14 @@ class Thesaurus(dict[str, tuple[str, ...]]):
         edges = [0, *(edge for span in sorted(spans) for edge in span), len(text)]
         return Text.of([text[start:end] for start, end in pairwise(edges)])
 
+    def at(self, text: Text, site: int) -> Sequence[str]:
+        return self.like(text.word(site))
+
+    def like(self, word: str) -> Sequence[str]:
+        """The synonyms of a word in any letter case, in that case."""
+        found = self[word.lower()]
+        return [cased_like(word, each) for each in found] if word[:1].isupper() else found
+
     @cached_property
     def _unspaced(self) -> set[str]:
         return set(filter(is_unspaced, self._listed or ()))
@@ -82,8 +91,8 @@ class UsesSynonyms(Options):
             folder = source.find("counter_fitted")
             if not (file := folder and next(iter(sorted(folder.glob("*neighbors.json*"))), None)):
                 raise InputError(
-                    "The counter-fitted neighbours were not found. Put data/counterfitted_neighbors.json from "
-                    "github.com/robinjia/certified-word-sub into a folder counter_fitted in --data-dir."
+                    "The counter-fitted neighbours were not found in a folder counter_fitted in --data-dir. To get "
+                    f"them, run there: curl -L --create-dirs -o counter_fitted/neighbors.json {NEIGHBOURS}"
                 )
             resolved = self.model_copy(update={"synonyms": file})
         resolved._lookup(phrases=True)

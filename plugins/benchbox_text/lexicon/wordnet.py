@@ -4,11 +4,12 @@ import json
 import lzma
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from benchbox_text.lexicon import inflection
 from benchbox_text.lexicon.function_words import FUNCTION_WORDS
 from benchbox_text.lexicon.words import token, tokens
 
@@ -52,6 +53,47 @@ def synonyms(word: str) -> list[str]:
         return []
     own = {word, *(form for form, _ in _entries(word))}
     return [name for name in dict.fromkeys(map(token, lemmas(word))) if name and name not in own]
+
+
+@lru_cache(maxsize=1 << 16)
+def antonyms(word: str) -> set[str]:
+    """The opposites of a lower-case word in any of its senses, in all their forms."""
+    listed = table("meanings")["antonyms"]
+    opposites = {each for form, _ in _entries(word) for each in listed.get(form, "").split()}
+    return opposites.union(*map(inflection.all_forms, opposites))
+
+
+def near(lemma: str, part: str) -> dict[str, float]:
+    """The lemmas that share a common sense with this one, or nearly, each with its closeness from 0 to 1."""
+    pairs = (each.split(":") for each in table("meanings")["near"][part].get(lemma, "").split()[1:])
+    return {name: int(closeness) / 10 for name, closeness in pairs}
+
+
+def frequency(lemma: str, part: str) -> float:
+    """Roughly how often WordNet's tagged corpus has the lemma as this part of speech. It is never 0."""
+    return float(table("meanings")["near"][part].get(lemma, "0.5").partition(" ")[0])
+
+
+def is_common(word: str) -> bool:
+    """Whether this lower-case word is one that a reader would know."""
+    return word in _common()
+
+
+@cache
+def _common() -> frozenset[str]:
+    near = table("meanings")["near"]
+    return FUNCTION_WORDS | {lemma for part in near for lemma in near[part] if frequency(lemma, part) > 2}
+
+
+def is_set_phrase(first: str, second: str) -> bool:
+    """Whether two lower-case words in a row have a meaning of their own, as "prime minister" and "gave up" do."""
+    firsts, seconds = ({word, *(form for form, _ in _entries(word))} for word in (first, second))
+    return any(f"{one}_{other}" in _set_phrases() for one in firsts for other in seconds)
+
+
+@cache
+def _set_phrases() -> frozenset[str]:
+    return frozenset(table("meanings")["set_phrases"])
 
 
 def is_english(words: Iterable[str]) -> bool:

@@ -130,6 +130,12 @@ class Text:
             return self.of(parts)
         return Text(parts, [*self.tokens[:place], new, *self.tokens[place + 1 :]], self.places)
 
+    def keeps_places(self, site: int, word: str) -> bool:
+        """Whether the text with this word at a site splits into the same gaps and the same other words."""
+        around = self.parts[2 * site], word, self.parts[2 * site + 2]
+        plain = self.places[site] is not None and self.word(site) != UNKNOWN and not is_unspaced(word)
+        return plain and tuple(pieces("".join(around))) == around
+
     def edited(self, site: int, word: str) -> str:
         """As `replace`, but quicker, giving only the string."""
         return "".join([*self.parts[: 2 * site + 1], word, *self.parts[2 * site + 2 :]])

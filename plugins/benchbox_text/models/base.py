@@ -1,7 +1,7 @@
 """What attacks, defenses and the trainer can ask of a text classifier."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -73,21 +73,41 @@ class Classifier(torch.nn.Module, ABC):
         """Logits, with a row for each text."""
         return self.logits(self.encode(texts))
 
-    @torch.no_grad()
     def logits(self, rows: Sequence[Ids]) -> np.ndarray:
         """Logits for encoded texts. Rows that encode alike are scored once, and rows of like length together."""
-        keys = [tuple(row) for row in rows]
-        distinct = sorted(dict.fromkeys(keys), key=len, reverse=True)
-        found: dict[Ids, np.ndarray] = {}
+        places: dict[Ids, int] = {}
+        order = [places.setdefault(tuple(row), len(places)) for row in rows]
+        distinct = list(places)
+        found = self.in_batches(distinct, lambda batch: self.run_batch([distinct[index] for index in batch]))
+        return found[order].reshape(len(rows), len(self.classes) + len(self.other_classes))
+
+    def read_inside(
+        self, texts: Sequence[str], part: torch.nn.Module, pick: Callable[[Any, Any], Tensor]
+    ) -> np.ndarray:
+        """For each text, what `pick` takes from the inputs and the output of one part of the network."""
+        rows = self.encode(texts)
+        picked: list[Tensor] = []
+
+        def run(batch: list[int]) -> Tensor:
+            self.run_batch([rows[index] for index in batch])
+            return picked.pop()
+
+        with part.register_forward_hook(lambda part, inputs, output: picked.append(pick(inputs, output))):
+            return self.in_batches(rows, run)
+
+    @torch.no_grad()
+    def in_batches(self, rows: Sequence[Ids], run: Callable[[list[int]], Tensor]) -> np.ndarray:
+        """What `run` gives for each row, when it is handed the indices of as many rows of like length as fit."""
+        waiting = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
+        found: dict[int, np.ndarray] = {}
         tokens = BATCH_TOKENS[next(self.parameters()).device.type]
-        while len(found) < len(distinct):
-            batch = distinct[len(found) :][: max(1, tokens // len(distinct[len(found)]))]
+        while len(found) < len(rows):
+            longest = len(rows[waiting[len(found)]])
+            batch = waiting[len(found) : len(found) + max(1, tokens // longest)]
             try:
-                found.update(zip(batch, self.run_batch(batch).float().cpu().numpy(), strict=True))
+                found.update(zip(batch, run(batch).float().cpu().numpy(), strict=True))
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise
-                tokens = len(batch) // 2 * len(batch[0])
-        return np.array([found[key] for key in keys], np.float32).reshape(
-            len(keys), len(self.classes) + len(self.other_classes)
-        )
+                tokens = len(batch) // 2 * longest
+        return np.array([found[index] for index in range(len(rows))], np.float32)

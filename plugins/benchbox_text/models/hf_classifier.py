@@ -23,7 +23,7 @@ class HfClassifier(Pretrained, TextModel):
     """
 
     identity_name = "HfClassifier"
-    offers: ClassVar[frozenset[str]] = TextModel.offers | {"training_step"}
+    offers: ClassVar[frozenset[str]] = TextModel.offers | {"training_step", "hidden_states"}
     if_untrained: ClassVar[str] = "Choose a checkpoint with a trained head, or set `fine_tune: true` to train one."
 
     labels: dict[str, str] = {}  # noqa: RUF012

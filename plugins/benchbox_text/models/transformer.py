@@ -2,16 +2,20 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Generator, Tensor
 
 from benchbox import InputError, QuickLinear
+from benchbox_text import pairs
 from benchbox_text.lexicon.words import UNKNOWN
 from benchbox_text.models.base import Classifier, Ids, token_mask
 from benchbox_text.models.fast.first_token import first_token_only
+from benchbox_text.models.fast.layers import after_attention
 
 # These are known to ignore masked padding on the right. Others read the last position (XLNet), or mix all positions
 # (FNet), so their texts share a pass only with texts of the same length.
@@ -19,6 +23,8 @@ PADDABLE = {"albert", "bert", "camembert", "distilbert", "electra", "roberta", "
 LONGEST_UNSTATED = 4096
 NO_LIMIT = 10**9
 """A tokenizer without a limit states one far above this."""
+TYPE_STEP = 1 << 24
+"""A token's type, which tells the sides of a pair apart, is kept in its id as a multiple of this."""
 TRIAL_TEXTS = ("A good story.", "The film was long, and in the end it was not as good as the book.", "Bad plot again.")
 
 
@@ -46,17 +52,22 @@ class TransformerClassifier(Classifier):
         if config.pad_token_id is None:
             # A decoder takes no batch without a padding id, and reads the last token that is not that one.
             config.pad_token_id = -1
-        self._types = _type_pattern(tokenizer)
 
     def encode(self, texts: Sequence[str]) -> Sequence[Ids]:
         texts = [text.replace(UNKNOWN, self.tokenizer.unk_token or "") for text in texts]
-        rows = self.tokenizer(texts, truncation=True, max_length=self.length)["input_ids"]
-        return [row or [self.tokenizer.eos_token_id or 0] for row in rows]
+        split = [pairs.sides(text) for text in texts]
+        rows: dict[tuple[str, ...], Ids] = {}
+        for count in {len(each) for each in split}:
+            alike = [each for each in split if len(each) == count]
+            encoded = self.tokenizer(*map(list, zip(*alike, strict=True)), truncation=True, max_length=self.length)
+            types = encoded.get("token_type_ids", [[]] * len(alike))
+            rows.update(zip(alike, map(_with_types, encoded["input_ids"], types, strict=True), strict=True))
+        return [rows[each] or [self.tokenizer.eos_token_id or 0] for each in split]
 
     def span_read(self, text: str) -> tuple[int, int]:
         """The start and the end of the part of the text that is left when it is cut to the model's length."""
         (whole,) = self.encode([text])
-        if len(whole) < self.length:
+        if len(whole) < self.length or len(pairs.sides(text)) > 1:
             return 0, len(text)
         from_end = self.tokenizer.truncation_side == "left"
 
@@ -67,7 +78,7 @@ class TransformerClassifier(Classifier):
         return (len(text) - size, len(text)) if from_end else (0, size)
 
     def token_embeddings(self, ids: Tensor) -> Tensor:
-        return self.network.get_input_embeddings()(ids)
+        return self.network.get_input_embeddings()(ids % TYPE_STEP)
 
     def word_embeddings(self, words: Sequence[str]) -> Tensor:
         # After a space, as a word stands in a text: some tokenizers give the first word other ids.
@@ -93,6 +104,33 @@ class TransformerClassifier(Classifier):
             passes.append(self._pass(ids[part], torch.ones_like(ids[part]), None if shift is None else shift[part]))
         return torch.cat(passes)[torch.cat(groups).argsort()]
 
+    def summaries(self, texts: Sequence[str]) -> np.ndarray:
+        """For each text, the last layer's state of the first token."""
+        self._attention_blocks()
+        return self.read_inside(texts, self.network.base_model, lambda inputs, output: output[0][:, 0])
+
+    def predict_noisy(self, texts: Sequence[str], sigma: float, rngs: Sequence[Generator]) -> np.ndarray:
+        """The logits with noise on the first token's state after the attention of every layer."""
+        rows, blocks = self.encode(texts), self._attention_blocks()
+        shape = len(blocks), self.network.config.hidden_size
+
+        def run(batch: list[int]) -> Tensor:
+            with ExitStack() as hooks:
+                for block, each in zip(blocks, noise[batch].unbind(1), strict=True):
+                    hooks.enter_context(block.register_forward_hook(partial(_add_to_first_token, each)))
+                return self.run_batch([rows[index] for index in batch])
+
+        noise = sigma * torch.stack([torch.randn(shape, generator=rng) for rng in rngs])
+        return self.in_batches(rows, run)
+
+    def _attention_blocks(self) -> list[torch.nn.Module]:
+        if not (self.paddable and (layers := after_attention(self.network))):
+            raise InputError(
+                f"The hidden states of a {self.network.config.model_type} model cannot be reached. Those of BERT, "
+                "DistilBERT, RoBERTa and XLM-RoBERTa can."
+            )
+        return [parts[-1] for parts in layers]
+
     @torch.no_grad()
     def check_against_stock(self) -> None:
         """Refuse an architecture for which this class's way of batching is wrong."""
@@ -107,19 +145,21 @@ class TransformerClassifier(Classifier):
             )
 
     def _pass(self, ids: Tensor, inside: Tensor, shift: Tensor | None) -> Tensor:
-        inputs = {"input_ids": ids}
+        inputs = {"input_ids": ids % TYPE_STEP}
         if self.paddable or "attention_mask" in self.tokenizer.model_input_names:
             inputs["attention_mask"] = inside.long()
-        if self._types:
-            before, text, after = self._types
-            row = [*before, *[text] * (ids.shape[1] - len(before) - len(after)), *after]
-            inputs["token_type_ids"] = torch.tensor(row, device=ids.device).expand_as(ids)
+        if (types := ids // TYPE_STEP).any():
+            inputs["token_type_ids"] = types
         with QuickLinear(), first_token_only(self.network), _shifted(self.network, shift):
             return self._ordered(self.network(**inputs).logits)
 
     def _ordered(self, logits: Tensor) -> Tensor:
         both = torch.nn.functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
         return both[:, self.columns]
+
+
+def _add_to_first_token(noise: Tensor, block: Any, inputs: Any, states: Tensor) -> None:
+    states[:, 0] += noise.to(states)
 
 
 @contextmanager
@@ -149,10 +189,5 @@ def _positions(network: Any) -> int | None:
     return None if not positions or positions < 0 else positions - (0 if padding is None else padding + 1)
 
 
-def _type_pattern(tokenizer: Any) -> tuple[list[int], int, list[int]] | None:
-    """The token types before the text, of the text and after it, unless all are 0. XLNet's last token has its own."""
-    trial = tokenizer(TRIAL_TEXTS[1], return_special_tokens_mask=True)
-    if not any(types := trial.get("token_type_ids", [])):
-        return None
-    inner = [place for place, special in enumerate(trial["special_tokens_mask"]) if not special]
-    return types[: inner[0]], types[inner[0]], types[inner[-1] + 1 :]
+def _with_types(ids: list[int], types: list[int]) -> list[int]:
+    return [id + TYPE_STEP * type for id, type in zip(ids, types, strict=True)] if any(types) else ids

@@ -9,13 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from pydantic import PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from torch import Generator, Tensor, nn
 
 from benchbox import Example, State, Training, generator
+from benchbox_text.capabilities import NeedsWords
+from benchbox_text.lexicon.vectors import read_vectors
 from benchbox_text.lexicon.words import UNKNOWN, tokens
 from benchbox_text.models import trainer
 from benchbox_text.models.base import Classifier, Ids, TextModel
-from benchbox_text.models.vectors import read_vectors
 
 PADDING_ID, UNKNOWN_ID = 0, 1
 WIDTH = 100
@@ -94,12 +95,26 @@ class WordClassifier(Classifier):
         """Logits for each row (place, new id). This is plain batching, for a network with no better way."""
         return self.logits([(*ids[:place], new, *ids[place + 1 :]) for place, new in edits.tolist()])
 
+    def summaries(self, texts: Sequence[str]) -> np.ndarray:
+        """For each text, the pooled vector that the last linear layer reads."""
+        return self.read_inside(texts, self._last_layer, lambda inputs, output: inputs[0])
+
+    def predict_noisy(self, texts: Sequence[str], sigma: float, rngs: Sequence[Generator]) -> np.ndarray:
+        """The logits with noise on the pooled vector. Only a linear layer follows, so the noise can pass it alone."""
+        weight = self._last_layer.weight.detach().cpu()
+        noise = torch.stack([torch.randn(weight.shape[1], generator=rng) for rng in rngs])
+        return self.predict(texts) + sigma * (noise[:, None] * weight).sum(-1).numpy()
+
+    @property
+    def _last_layer(self) -> nn.Linear:
+        return [each for each in self.modules() if isinstance(each, nn.Linear)][-1]
+
 
 class WordModel(TextModel):
     """A model that the harness trains from the start. The epoch with the best validation accuracy is kept."""
 
     paper: ClassVar[str] = "Sized as in Wang and Wang 2020"
-    offers: ClassVar[frozenset[str]] = TextModel.offers | {"training_step"}
+    offers: ClassVar[frozenset[str]] = TextModel.offers | {"training_step", "hidden_states"}
     extra_widths: ClassVar[tuple[int, ...]] = ()
     """The widths of further embedding tables, which are always learned."""
     token_seconds: ClassVar[tuple[float, float]]
@@ -167,4 +182,6 @@ class WordModel(TextModel):
             counts |= Counter(w for example in training.examples for w in tokens(defense.transform(example.input, rng)))
         del counts[UNKNOWN.lower()]
         ranked = sorted(counts, key=lambda word: (-counts[word], word))[: self.vocabulary]
-        return [word for word in ranked if counts[word] > 1]
+        known = [word for word in ranked if counts[word] > 1]
+        needed = defense.words_needed(known) if isinstance(defense, NeedsWords) else ()
+        return list(dict.fromkeys([*known, *needed]))[: self.vocabulary]

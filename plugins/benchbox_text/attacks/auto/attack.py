@@ -1,5 +1,6 @@
 import random
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
@@ -8,9 +9,12 @@ from torch import Generator
 
 from benchbox import Access, Attack, Defense, Example, OutOfQueries, Target
 from benchbox_text.attacks.auto.opponent import Opponent
-from benchbox_text.attacks.auto.space import Space
 from benchbox_text.attacks.auto.stages import Stages
 from benchbox_text.attacks.base import NO_SYNONYMS, TOO_SHORT, SynonymAttack
+from benchbox_text.budget import TextBudget
+from benchbox_text.lexicon.substitutes import Substitutes
+from benchbox_text.lexicon.typos import typos
+from benchbox_text.lexicon.words import Text
 from benchbox_text.target import TextTarget
 
 
@@ -18,7 +22,8 @@ class Auto(SynonymAttack):
     """The standard attack: looks for each text's break with the fewest swaps, against any system.
 
     It goes from cheap to thorough: descent on the margin to each rival class, transfer from the undefended model,
-    and then every text there is, or restarts. Without scores it searches on the answers alone.
+    and then every text there is, or restarts. Without scores it searches on the answers alone. Under
+    `max_char_edits` it makes typos too.
     """
 
     identity_name = "TextAuto"
@@ -47,13 +52,9 @@ class Auto(SynonymAttack):
         target.exhausted |= opponent.thinned and target.found_at is None
         return str(space.text(opponent.best))
 
-    def space(self, target: TextTarget, text: str) -> Space:
-        split = self.split(text)
-        words = {site: split.word(site) for site in target.open_sites(split)}
-        found = {site: [each for each in self.candidates(word) if each != word] for site, word in words.items()}
-        # Without a budget, every word may change.
-        most = min(target.budget.swaps(text), len(split.tokens))
-        return Space(split, {site: each for site, each in found.items() if each}, int(most))
+    def substitutes(self, budget: TextBudget) -> Substitutes:
+        about_typos = budget.substitutes == "any" and budget.max_char_edits is not None
+        return _WithTypos(self) if about_typos else super().substitutes(budget)
 
     def prerequisite(self, defense: Defense | None) -> Attack | None:
         transfers = defense and self.access is not Access.LABELS
@@ -61,3 +62,14 @@ class Auto(SynonymAttack):
 
     def effort(self, example: Example, defense: Defense | None) -> float:
         return 10 * len(example.input.split())
+
+
+@dataclass(frozen=True)
+class _WithTypos:
+    synonyms: Substitutes
+
+    def split(self, text: str) -> Text:
+        return self.synonyms.split(text)
+
+    def at(self, text: Text, site: int) -> list[str]:
+        return list(dict.fromkeys([*typos(text.word(site)), *self.synonyms.at(text, site)]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchbox_text.attacks.auto.opponent import Cost, Opponent, Sweep
-from benchbox_text.attacks.auto.space import Space, Swaps
+from benchbox_text.attacks.space import Space, Swaps
 
 MOST_EXCHANGES = 2
 """How many of its least useful swaps a stuck search tries to put elsewhere."""
@@ -45,9 +45,7 @@ def _follow_shortlist(
     space = opponent.space
     shortlist = [edit for index in full.order(rival)[:SHORTLIST] if (edit := full.edits[index])]
     for _ in range(most):
-        edits = [
-            (site, word) for site, word in shortlist if swaps.get(site) != word and (site in swaps or len(swaps) < most)
-        ]
+        edits = space.affordable(swaps, (edit for edit in shortlist if edit[0] in swaps or len(swaps) < most))
         sweep = opponent.sweep(swaps, [None, *edits])
         if not to_the_end and (found := opponent.first_break(sweep)) is not None:
             return found, True

@@ -10,8 +10,8 @@ from statistics import fmean
 import numpy as np
 
 from benchbox import Access, Defense, watch
-from benchbox_text.attacks.auto.space import Space, Swaps
 from benchbox_text.attacks.search import CONFIRMING_DRAWS, HOLDS, SCORING_DRAWS
+from benchbox_text.attacks.space import Space, Swaps
 from benchbox_text.lexicon.words import Text
 from benchbox_text.target import Edit, TextTarget
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from benchbox_text.attacks.auto import descent
 from benchbox_text.attacks.auto.opponent import Opponent, Sweep
-from benchbox_text.attacks.auto.space import Swaps
 from benchbox_text.attacks.auto.walk import walk
+from benchbox_text.attacks.space import Swaps
 
 LEAST_PROMISE = 0.6
 """A class other than the likeliest is passed over if the best swaps promise to take less of its margin than this."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchbox_text.attacks.auto.opponent import Opponent
-from benchbox_text.attacks.auto.space import Swaps
+from benchbox_text.attacks.space import Swaps
 from benchbox_text.target import Edit
 
 STARTS = 60

@@ -1,10 +1,13 @@
 """The texts that an attack may make of one original."""
 
+import math
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
+from benchbox_text.lexicon.substitutes import swaps_between
+from benchbox_text.lexicon.typos import char_edits
 from benchbox_text.lexicon.words import Text, substitutions
 from benchbox_text.target import Edit
 
@@ -19,6 +22,17 @@ class Space:
     """By site, in the order of the text. They follow from the original alone, so that swaps never pile up."""
     most: int
     """How many words may change."""
+    chars: float = math.inf
+    """How many characters may change."""
+
+    @classmethod
+    def of(cls, original: Text, proposed: Mapping[int, Sequence[str]], most: int, chars: float) -> Space:
+        """Without the candidates that change nothing or too much, and without the sites that then have none."""
+        kept = {
+            site: [each for each in words if 0 < char_edits(original.word(site), each) <= chars]
+            for site, words in proposed.items()
+        }
+        return cls(original, {site: words for site, words in kept.items() if words}, most, chars)
 
     def text(self, swaps: Swaps) -> Text:
         text = self.original
@@ -28,7 +42,9 @@ class Space:
 
     def allows(self, swaps: Swaps) -> bool:
         """By the judge's count, in which one site of a text without spaces may be several words."""
-        return len(swaps) <= self.most and substitutions(str(self.original), str(self.text(swaps))) <= self.most
+        if len(swaps) > self.most or self._cost(swaps) > self.chars:
+            return False
+        return substitutions(str(self.original), str(self.text(swaps))) <= self.most
 
     def after(self, swaps: Swaps, edit: Edit | None) -> Swaps:
         if edit is None:
@@ -45,8 +61,14 @@ class Space:
 
     def neighbours(self, swaps: Swaps, most: int) -> list[Edit]:
         """Every single edit after which at most so many words have changed."""
-        edits = self.edits(self.candidates if len(swaps) < most else swaps)
-        return [(site, word) for site, word in edits if swaps.get(site) != word] + self.undoings(swaps)
+        return self.affordable(swaps, self.edits(self.candidates if len(swaps) < most else swaps)) + self.undoings(
+            swaps
+        )
+
+    def affordable(self, swaps: Swaps, edits: Iterable[Edit]) -> list[Edit]:
+        """Those that change the text, and leave it within the limit on characters."""
+        new = [(site, word) for site, word in edits if swaps.get(site) != word]
+        return new if math.isinf(self.chars) else [e for e in new if self._cost(self.after(swaps, e)) <= self.chars]
 
     def random(self, count: int, rng: random.Random) -> Swaps:
         return {site: rng.choice(self.candidates[site]) for site in rng.sample(list(self.candidates), count)}
@@ -68,15 +90,7 @@ class Space:
 
     def read(self, text: str) -> Swaps | None:
         """The swaps that make this text, or None if none do."""
-        # A candidate may be a phrase that begins like another, so every way to read the text so far is kept.
-        readings: dict[int, Swaps] = {0: {}}
-        for index, part in enumerate(self.original.parts):
-            site = index // 2
-            options = [*self.candidates.get(site, ()), part] if index % 2 else [part]
-            readings = {
-                end + len(word): swaps if word == part else {**swaps, site: word}
-                for end, swaps in readings.items()
-                for word in options
-                if text.startswith(word, end)
-            }
-        return readings.get(len(text))
+        return swaps_between(self.original, text, lambda site: self.candidates.get(site, ()))
+
+    def _cost(self, swaps: Swaps) -> int:
+        return sum(char_edits(self.original.word(site), word) for site, word in swaps.items())
