@@ -5,15 +5,15 @@ from collections import Counter
 from functools import lru_cache
 
 import numpy as np
-from torch import Tensor
 
 from benchbox import Pretrained
-from benchbox_text.lexicon import inflection, masked, similarity, wordnet
+from benchbox_text.lexicon import inflection, masked, wordnet
 from benchbox_text.lexicon.function_words import FUNCTION_WORDS
 from benchbox_text.lexicon.inflection import Reading
+from benchbox_text.lexicon.similarity import similarities
 from benchbox_text.lexicon.words import Text, cased_like, token
 
-LEAST_FIT = 0.0
+LEAST_FIT = -0.75
 """The least sum of the evidence for a candidate. Its weights were set by reading swaps in training texts."""
 LEAST_SIMILARITY = 0.4
 LEAST_LOG_PROBABILITY = -14.0
@@ -80,21 +80,21 @@ def _agrees(article: str, old: str, new: str) -> bool:
 @lru_cache(maxsize=1 << 16)
 def _proposed(encoder: Pretrained, word: str) -> dict[tuple[str, str], float]:
     """By part of speech and candidate, in the word's own form, the evidence that the two mean the same anywhere."""
-    found: dict[tuple[str, str], float] = {}
     own = {form for reading in _readings(word) for form in inflection.all_forms(reading.lemma)}
     left_out = own | FUNCTION_WORDS | wordnet.antonyms(word)
-    for part, lemma, form in _readings(word):
-        for other, closeness in wordnet.near(lemma, part).items():
-            new = inflection.forms(other, part).get(form, [word])[0]
-            if new in left_out or token(new) != new:
-                continue
-            alike = float(_embedding(encoder, word) @ _embedding(encoder, new))
-            if part in inflection.PLAIN:
-                # The encoder hardly knows rare adjectives and adverbs, on which WordNet is at its most reliable.
-                alike = max(alike, 0.75 * closeness)
-            if alike >= LEAST_SIMILARITY:
-                evidence = 2 * (closeness - 0.5) + 5 * (alike - 0.6)
-                found[part, new] = max(found.get((part, new), -math.inf), evidence)
+    near = [
+        (part, new, closeness)
+        for part, lemma, form in _readings(word)
+        for other, closeness in wordnet.near(lemma, part).items()
+        if (new := inflection.forms(other, part).get(form, [word])[0]) not in left_out and token(new) == new
+    ]
+    found: dict[tuple[str, str], float] = {}
+    cosines = similarities(encoder, word, [new for _, new, _ in near]) if near else []
+    for (part, new, closeness), cosine in zip(near, cosines, strict=True):
+        # The encoder hardly knows rare adjectives and adverbs, on which WordNet is at its most reliable.
+        alike = max(cosine, 0.75 * closeness) if part in inflection.PLAIN else cosine
+        if alike >= LEAST_SIMILARITY:
+            found[part, new] = max(found.get((part, new), -math.inf), 2 * (closeness - 0.5) + 5 * (alike - 0.6))
     return found
 
 
@@ -143,8 +143,3 @@ def _parts(word: str) -> dict[str, float]:
     """The share of a word's uses that each part of speech has."""
     counts = {each.part: wordnet.frequency(each.lemma, each.part) for each in _readings(word)}
     return {part: count / sum(counts.values()) for part, count in counts.items()}
-
-
-@lru_cache(maxsize=1 << 15)
-def _embedding(encoder: Pretrained, word: str) -> Tensor:
-    return similarity.embeddings(encoder, [word])[0]
