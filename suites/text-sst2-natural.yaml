@@ -6,6 +6,5 @@ seed: 0
 budget: {max_substitution_rate: 0.25, substitutes: natural}
 models:
   word-cnn: {}
-  distilbert: {use: hf-classifier, checkpoint: distilbert/distilbert-base-uncased-finetuned-sst-2-english}
 attacks:
   auto: {}

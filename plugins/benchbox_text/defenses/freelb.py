@@ -23,8 +23,8 @@ class FreeLb(TextDefense):
 
     steps: PositiveInt = 10
     """Passes over each batch, and so the factor by which training takes longer. The paper has 10 to 30."""
-    step_size: PositiveFloat = 0.03
-    """How far each pass moves a text's shift."""
+    step_size: PositiveFloat = 0.1
+    """How far each pass moves a text's shift. All passes together go about as far as the paper's 30 on AG News."""
 
     def training_loss(self, step: TrainingStep, rng: Generator) -> Tensor:
         vectors, inside = step.embeddings.detach(), step.mask[..., None]

@@ -30,8 +30,8 @@ class TripletLearning(UsesSynonyms, TextDefense):
 
     margin: PositiveFloat = 1.2
     """How far other words are pushed. The paper's 6 is for GloVe's vectors, which lie about five times as far apart."""
-    weight: PositiveFloat = 1
-    """The weight of the distances beside the usual loss."""
+    weight: PositiveFloat = 4
+    """The weight of the distances beside the usual loss. It makes up for their smaller scale."""
 
     def cannot_defend(self, model: Model) -> str | None:
         frozen = getattr(model, "vectors", None)

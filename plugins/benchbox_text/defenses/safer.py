@@ -26,8 +26,8 @@ class Safer(UsesSynonyms, Smoothed):
     identity_name = "Safer"
     paper: ClassVar[str] = "Ye, Gong and Liu 2020, SAFER"
 
-    size: PositiveInt = 100
-    """The most words in a neighbourhood, the word itself included."""
+    size: PositiveInt = 8
+    """The most words in a neighbourhood, the word itself included. In WordNet the paper's 100 reach unrelated words."""
 
     @cached_property
     def neighbourhood(self) -> Callable[[str], list[str]]:

@@ -1,7 +1,8 @@
 import random
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import torch
 from pydantic import NonNegativeInt, PositiveInt
@@ -37,6 +38,8 @@ class Auto(SynonymAttack):
     spend_budget: bool = False
     """Go as far past the boundary as the budget allows, as a transfer attack should."""
 
+    _makes_typos: bool = False
+
     def run(self, target: Target, example: Example, rng: Generator) -> str:
         assert isinstance(target, TextTarget)
         space = self.space(target, example.input)
@@ -53,8 +56,16 @@ class Auto(SynonymAttack):
         return str(space.text(opponent.best))
 
     def substitutes(self, budget: TextBudget) -> Substitutes:
-        about_typos = budget.substitutes == "any" and budget.max_char_edits is not None
-        return _WithTypos(self) if about_typos else super().substitutes(budget)
+        return _WithTypos(self) if _is_about_typos(budget) else super().substitutes(budget)
+
+    def under(self, budget: TextBudget) -> Self:
+        chosen = super().under(budget).model_copy()
+        chosen._makes_typos = _is_about_typos(budget)
+        return chosen
+
+    def mismatch(self, examples: Sequence[Example]) -> str | None:
+        # Typos can be made in any language.
+        return None if self._makes_typos else super().mismatch(examples)
 
     def prerequisite(self, defense: Defense | None) -> Attack | None:
         transfers = defense and self.access is not Access.LABELS
@@ -62,6 +73,10 @@ class Auto(SynonymAttack):
 
     def effort(self, example: Example, defense: Defense | None) -> float:
         return 10 * len(example.input.split())
+
+
+def _is_about_typos(budget: TextBudget) -> bool:
+    return budget.substitutes == "any" and budget.max_char_edits is not None
 
 
 @dataclass(frozen=True)
