@@ -1,5 +1,6 @@
 """Base classes for text attacks, and the loop that word attacks share."""
 
+import random
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,8 +10,9 @@ from torch import Generator
 
 from benchbox import Attack, Defense, Example, OutOfQueries, Target, Task, digest
 from benchbox_text.attacks.search import WordSearch
-from benchbox_text.attacks.space import Space
+from benchbox_text.attacks.space import Space, Swaps
 from benchbox_text.budget import TextBudget
+from benchbox_text.draws import quick_generator
 from benchbox_text.lexicon import wordnet
 from benchbox_text.lexicon.substitutes import Substitutes
 from benchbox_text.lexicon.synonyms import UsesSynonyms
@@ -73,6 +75,24 @@ class SynonymAttack(UsesSynonyms, TextAttack):
         return not any(
             self.candidates(word) for word in words[:100] if not wordnet.is_english([word]) and not self.thesaurus[word]
         )
+
+
+class SpaceAttack(SynonymAttack):
+    """An attack that moves freely among the texts of its `space`, and so can take a swap back."""
+
+    needs: ClassVar[frozenset[str]] = frozenset()
+
+    @abstractmethod
+    def search(self, target: TextTarget, space: Space, label: int, rng: random.Random) -> Swaps:
+        """The swaps to hand in."""
+
+    def run(self, target: Target, example: Example, rng: Generator) -> str:
+        assert isinstance(target, TextTarget)
+        space = self.space(target, example.input)
+        if not (space.most and space.candidates):
+            target.untried = NO_SYNONYMS if space.most else TOO_SHORT
+            return str(example.input)
+        return str(space.text(self.search(target, space, example.label, quick_generator(rng))))
 
 
 class WordAttack(SynonymAttack):

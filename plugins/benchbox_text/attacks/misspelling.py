@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from string import ascii_letters
 from typing import ClassVar
 
-import torch
 from pydantic import PositiveInt
 from torch import Generator
 
 from benchbox_text.attacks.greedy import GreedyAttack, Similarity
 from benchbox_text.attacks.search import WordSearch
 from benchbox_text.budget import TextBudget
+from benchbox_text.draws import quick_generator
 from benchbox_text.lexicon import typos
 from benchbox_text.lexicon.substitutes import Substitutes
 
@@ -24,7 +24,7 @@ class TypoAttack(GreedyAttack):
 
     def options(self, search: WordSearch, site: int, rng: Generator) -> Sequence[str]:
         word = search.text.word(site)
-        found = self.misspell(word, random.Random(int(torch.randint(2**62, (), generator=rng))))
+        found = self.misspell(word, quick_generator(rng))
         return [each for each in dict.fromkeys(found) if each and each != word]
 
     def candidates(self, word: str) -> Sequence[str]:

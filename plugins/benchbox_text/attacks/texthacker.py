@@ -6,12 +6,10 @@ from contextlib import suppress
 from typing import ClassVar
 
 import numpy as np
-import torch
 from pydantic import PositiveInt
-from torch import Generator
 
-from benchbox import Defense, Example, OutOfQueries, Target
-from benchbox_text.attacks.base import NO_SYNONYMS, TOO_SHORT, SynonymAttack
+from benchbox import Defense, Example, OutOfQueries
+from benchbox_text.attacks.base import SpaceAttack
 from benchbox_text.attacks.space import Space, Swaps
 from benchbox_text.target import Edit, TextTarget
 
@@ -19,7 +17,7 @@ POPULATION, MOVES, MOST_MOVED = 4, 8, 4
 REWARD = 0.5
 
 
-class TextHacker(SynonymAttack):
+class TextHacker(SpaceAttack):
     """TextHacker: needs only the answers. It changes every word until the answer flips, and then takes changes back,
     learning which words matter.
 
@@ -30,23 +28,17 @@ class TextHacker(SynonymAttack):
 
     identity_name = "TextHacker"
     paper: ClassVar[str] = "Yu, Wang, Che and He 2022, TextHacker"
-    needs: ClassVar[frozenset[str]] = frozenset()
 
     max_synonyms: PositiveInt | None = 4
     """Use only the first so many synonyms of each word."""
     max_queries: PositiveInt = 2000
     """The most queries for one example. Each draw counts as one."""
 
-    def run(self, target: Target, example: Example, rng: Generator) -> str:
-        assert isinstance(target, TextTarget)
-        space = self.space(target, example.input)
-        if not (space.most and space.candidates):
-            target.untried = NO_SYNONYMS if space.most else TOO_SHORT
-            return str(example.input)
-        search = _Search(target, space, example.label, random.Random(int(torch.randint(2**62, (), generator=rng))))
+    def search(self, target: TextTarget, space: Space, label: int, rng: random.Random) -> Swaps:
+        search = _Search(target, space, label, rng)
         with suppress(OutOfQueries):
             search.run()
-        return str(space.text(search.best or {}))
+        return search.best or {}
 
     def effort(self, example: Example, defense: Defense | None) -> float:
         return self.max_queries

@@ -1,4 +1,3 @@
-import random
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
@@ -8,6 +7,7 @@ from torch import Generator, Tensor
 
 from benchbox import Model
 from benchbox_text.defenses.base import TextDefense
+from benchbox_text.draws import quick_generator
 from benchbox_text.lexicon.synonyms import UsesSynonyms
 from benchbox_text.lexicon.words import tokens
 from benchbox_text.models.training_step import TrainingStep
@@ -41,7 +41,7 @@ class TripletLearning(UsesSynonyms, TextDefense):
         return (each for word in vocabulary for each in self.word_thesaurus[word])
 
     def training_loss(self, step: TrainingStep, rng: Generator) -> Tensor:
-        choose, synonyms = random.Random(int(torch.randint(2**62, (), generator=rng))), self.word_thesaurus
+        choose, synonyms = quick_generator(rng), self.word_thesaurus
         words = list(dict.fromkeys(word for text in step.texts for word in tokens(text)))
         if not (anchors := [word for word in words if synonyms[word]]):
             return step.loss()

@@ -4,14 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-import torch
 from pydantic import NonNegativeInt, PositiveInt
-from torch import Generator
 
-from benchbox import Access, Attack, Defense, Example, OutOfQueries, Target
+from benchbox import Access, Attack, Defense, Example, OutOfQueries
 from benchbox_text.attacks.auto.opponent import Opponent
 from benchbox_text.attacks.auto.stages import Stages
-from benchbox_text.attacks.base import NO_SYNONYMS, TOO_SHORT, SynonymAttack
+from benchbox_text.attacks.base import SpaceAttack
+from benchbox_text.attacks.space import Space, Swaps
 from benchbox_text.budget import TextBudget
 from benchbox_text.lexicon.substitutes import Substitutes
 from benchbox_text.lexicon.typos import typos
@@ -19,7 +18,7 @@ from benchbox_text.lexicon.words import Text
 from benchbox_text.target import TextTarget
 
 
-class Auto(SynonymAttack):
+class Auto(SpaceAttack):
     """The standard attack: looks for each text's break with the fewest swaps, against any system.
 
     It goes from cheap to thorough: descent on the margin to each rival class, transfer from the undefended model,
@@ -28,7 +27,6 @@ class Auto(SynonymAttack):
     """
 
     identity_name = "TextAuto"
-    needs: ClassVar[frozenset[str]] = frozenset()
     uses_threshold: ClassVar[bool] = True
 
     draws: PositiveInt = 16
@@ -40,20 +38,15 @@ class Auto(SynonymAttack):
 
     _makes_typos: bool = False
 
-    def run(self, target: Target, example: Example, rng: Generator) -> str:
-        assert isinstance(target, TextTarget)
-        space = self.space(target, example.input)
-        if not (space.most and space.candidates):
-            target.untried = NO_SYNONYMS if space.most else TOO_SHORT
-            return str(example.input)
-        opponent = Opponent(target, space, example.label, random.Random(int(torch.randint(2**62, (), generator=rng))))
+    def search(self, target: TextTarget, space: Space, label: int, rng: random.Random) -> Swaps:
+        opponent = Opponent(target, space, label, rng)
         with suppress(OutOfQueries):
             stages = Stages(opponent, space.read(target.start) if target.start else None, self.exhaustive)
             if self.spend_budget:
-                return str(space.text(stages.deepest()))
+                return stages.deepest()
             stages.smallest_break()
         target.exhausted |= opponent.thinned and target.found_at is None
-        return str(space.text(opponent.best))
+        return opponent.best
 
     def substitutes(self, budget: TextBudget) -> Substitutes:
         return _WithTypos(self) if _is_about_typos(budget) else super().substitutes(budget)
