@@ -52,7 +52,7 @@ def test_a_phrase_is_one_substitution_and_shifts_no_site():
     [("a b c d", 0), ("a x c y", 0.5), ("w x y z", 1), ("a b d", 0.25), ("a b c d" + " !" * 16, 1), ("a b c  d", 0.25)],
 )
 def test_substitution_rates(perturbed, rate):
-    assert TEXT.measure("a b c d", perturbed) == {"substitution_rate": rate}
+    assert TEXT.measure("a b c d", perturbed)["substitution_rate"] == rate
 
 
 def test_wordnet_works_offline():
