@@ -95,6 +95,7 @@ def test_the_attack_on_labels_alone_runs(suite):
     assert "drop had access to labels only" in page_of(results)
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.network
 def test_the_run_from_python_works(monkeypatch):

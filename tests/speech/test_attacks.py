@@ -78,6 +78,7 @@ def test_psy_imp_hides_what_cw_made(wav2vec2, short, unaware):
     assert after < before / 2
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_psy_rob_survives_unseen_rooms_where_cw_does_not(wav2vec2, short, unaware):
     robust = Robust(steps=100)
@@ -89,6 +90,7 @@ def test_psy_rob_survives_unseen_rooms_where_cw_does_not(wav2vec2, short, unawar
     assert not torch.equal(rooms.response("attack", 0)[:200], rooms.response("judge", 0)[:200])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("options", [{}, {"filter_taps": 21}], ids=["exact", "short-filter"])
 @pytest.mark.slow
 def test_an_adaptive_attack_evades_a_detector_that_caught_the_unaware_one(wav2vec2, short, unaware, options):

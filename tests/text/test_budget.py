@@ -53,6 +53,8 @@ def test_the_judge_counts_characters(suite):
     assert outcome(suite, {"max_char_edits": 1}, "Goad film, goad cast") == "out_of_budget"
 
 
+@pytest.mark.slow
+@pytest.mark.long
 def test_every_word_attack_takes_the_budgets_words_in_place_of_its_own(suite):
     names = ["auto", "pwws", "random", "textfool", "texthacker"]
     attacks = {name: {} for name in names} | {"textfooler": {"min_similarity": None}}
@@ -84,6 +86,8 @@ def test_a_budget_without_the_later_keys_is_stored_as_released_results_have_it()
     assert budget.model_dump() == budget.model_dump(mode="json") == {"max_substitution_rate": 0.25}
 
 
+@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("limit", [1, 3])
 def test_under_a_limit_on_characters_auto_makes_typos_and_is_the_strongest(suite, limit):
     attacks = {"auto": {}, "deepwordbug": {}, "textbugger": {"min_similarity": None}, "pwws": suite["attacks"]["pwws"]}
@@ -96,6 +100,8 @@ def test_under_a_limit_on_characters_auto_makes_typos_and_is_the_strongest(suite
     )
 
 
+@pytest.mark.slow
+@pytest.mark.long
 def test_validate_says_how_to_get_a_missing_table_or_model(suite, monkeypatch):
     monkeypatch.delenv("BENCHBOX_DATA", raising=False)
     assert "curl -L" in cli("validate", save(suite | {"budget": {"substitutes": "counter-fitted"}}))
@@ -164,6 +170,7 @@ def test_the_masked_model_proposes_whole_words_and_no_antonyms():
     assert all(each.istitle() for each in found["Great"])
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.network
 def test_similarity_is_reported_for_successes_without_forking_the_table(suite):
@@ -177,6 +184,7 @@ def test_similarity_is_reported_for_successes_without_forking_the_table(suite):
     assert results.entries[0].about.setting() == plain.entries[0].about.setting()
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.network
 def test_auto_and_bert_attack_keep_to_the_masked_models_words(suite):

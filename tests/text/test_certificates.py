@@ -135,6 +135,7 @@ def test_the_copies_are_drawn_as_the_proofs_assume():
         assert all(420 < count < 580 for count in counts.values())
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_safer_certifies_closed_sets_of_synonyms_and_no_attack_beats_it(suite):
     sets = [[*list(each)[:3]] for each in (GOOD, BAD)]

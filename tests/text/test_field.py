@@ -59,6 +59,7 @@ def test_textfooler_takes_the_vectors_if_they_are_there_and_says_so_if_not():
     assert attacked(full, "a good film") == "a decent film"
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.network
 def test_textfooler_passes_over_a_swap_that_changes_the_meaning():
@@ -154,6 +155,7 @@ def test_the_smoothed_defenses_quick_ways_agree_with_the_plain_one(defense):
     )
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_every_defense_runs_on_a_transformer(suite):
     small(initializer_range=0.1, intermediate_size=32)
@@ -172,6 +174,8 @@ def test_every_defense_runs_on_a_transformer(suite):
     assert all(value(results, name, "none", "accuracy") > 0.5 for name in defenses)
 
 
+@pytest.mark.slow
+@pytest.mark.long
 def test_noise_gains_nothing_and_a_real_defense_does(suite):
     Path("one.json").write_text(json.dumps({word: [f"{word}ish"] for word in GOOD | BAD}))
     table = {"synonyms": "one.json"}

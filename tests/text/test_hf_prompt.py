@@ -70,6 +70,7 @@ def test_a_prompt_that_cannot_work_is_refused(suite, options, message):
         run(suite | {"models": {"hf-prompt": {"checkpoint": "m"} | options}})
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.network
 def test_flan_t5_tells_sentiment_and_can_be_attacked():
