@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 
 from benchbox import InputError
+from benchbox_text.budget import TextBudget
 from benchbox_textattack import adapter, offline
 from benchbox_textattack.plugin import RECIPES
 from helpers import cli, run, save, value
@@ -128,7 +129,7 @@ def test_a_new_space_counts_as_one_change_and_special_tokens_stay(nltk_data):
     with offline.no_downloads("deepwordbug"):
         from textattack.shared import AttackedText
 
-        limits = adapter._limits(text, 1, ["[SEP]"])
+        limits = adapter._limits(text, TextBudget(max_substitution_rate=0.1), ["[SEP]"])
     edits = [("good", "go od"), ("a ", "the "), ("[SEP]", "[SPE]")]
     assert [limits._check_constraint(AttackedText(text.replace(*edit)), None) for edit in edits] == [True, False, False]
 

@@ -94,7 +94,7 @@ def test_a_batch_gives_each_text_the_logits_that_it_gets_alone(kind, monkeypatch
     settings, tokenizer = ARCHITECTURES[kind]
     if kind == "xlnet":
         # Its configuration knows these sizes under other names, and works out d_head from them.
-        monkeypatch.setitem(globals(), "SIZES", {"d_model": 16, "n_layer": 1, "n_head": 2, "initializer_range": 0.5})
+        monkeypatch.setattr("text_toys.SIZES", {"d_model": 16, "n_layer": 1, "n_head": 2, "initializer_range": 0.5})
     network = small(kind, **settings)
     save_tokenizer("m", **tokenizer)
     texts = [*TEXTS, "good [SEP]"]
